@@ -1,0 +1,35 @@
+# Each file has its own stamp, so a second `make lint` checks only what changed.
+# LINT_FILES narrows the run to some files.
+
+LINT_FILES ?= $(shell find $(wildcard agent arch drivers examples format host include scripts \
+	tests vpmu .ci) -type f -not -path 'tests/corpus/*')
+C_FILES := $(filter %.c %.h,$(LINT_FILES))
+SHELL_FILES := $(filter %.sh %.bash %.bats .ci/run,$(LINT_FILES))
+
+# Files are checked with the flags that build them; set LINT_FLAGS on a stamp to choose others.
+$(BUILD)/lint/%: LINT_FLAGS = $(FLAGS_host)
+$(foreach folder,agent arch drivers examples vpmu tests/qemu,$(BUILD)/lint/$(folder)/%): \
+	LINT_FLAGS = $(FLAGS_efi)
+
+$(BUILD)/lint/%.h.ok: %.h .clang-format
+	@mkdir -p $(@D)
+	$(Q)clang-format --dry-run --Werror $<
+	@touch $@
+
+$(BUILD)/lint/%.c.ok: %.c .clang-format .clang-tidy
+	@mkdir -p $(@D) $(dir $(BUILD)/obj/lint/$*)
+	$(Q)clang-format --dry-run --Werror $<
+	$(Q)$(CC) $(LINT_FLAGS) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $(BUILD)/obj/lint/$*.d $<
+	$(Q)clang-tidy --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+.PHONY: lint lint-files format
+lint: packages-lint ## Run clang-format, clang-tidy, shellcheck and the compiler's strict checks
+	@$(MAKE) $(SUBMAKE_FLAGS) lint-files
+	@echo "lint: $(words $(C_FILES) $(SHELL_FILES)) files are clean"
+
+lint-files: $(C_FILES:%=$(BUILD)/lint/%.ok)
+	$(Q)$(if $(SHELL_FILES),shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES),:)
+
+format: ## Reformat the C sources
+	clang-format -i $(C_FILES)
