@@ -1,0 +1,55 @@
+/*
+ * Gets a measurement going, for run, record, top, stat and pmcstat: boots a target in QEMU, or
+ * starts a live one through the control channel. Either way the result is a source of records.
+ * The option groups that fill these structs are in host/cli/target_options.h.
+ */
+#ifndef HOST_SOURCE_TARGET_H
+#define HOST_SOURCE_TARGET_H
+
+#include "host/cli/options.h"
+#include "host/qemu/boot.h"
+#include "host/source/source.h"
+
+enum { MAX_REQUESTED_EVENTS = 32 };
+
+struct requested_event {
+    const char *name; /* as the user typed it; resolved for the target's CPU */
+    bool counting;    /* otherwise sampled */
+    uint64_t period;  /* 0 means the measurement's */
+};
+
+/* With nothing set, a live target is only listened to, and a booted one samples by default. */
+struct measurement {
+    struct requested_event events[MAX_REQUESTED_EVENTS];
+    size_t event_count;
+    uint64_t period;                /* -n; 0 if not given */
+    uint64_t frequency;             /* -F; 0 if not given */
+    struct word_list agent_options; /* appended as they are; see agent/options.h */
+};
+
+/* Exits with a usage error if there are too many. */
+void measurement_add_event(struct measurement *measurement, struct requested_event event);
+
+struct target_request {
+    const char *name;       /* a TARGET or a SOURCE; NULL means the disk, or else $PMCKIT_TARGET */
+    struct word_list words; /* the target's own arguments */
+    struct measurement measurement;
+    struct boot_options boot;
+    struct source_options link;
+    double duration; /* stop, with success, after this many seconds; 0 means never */
+};
+
+/* True if the request names a PE or ELF file or a disk, and so would be booted. */
+bool target_is_booted(const struct target_request *request);
+
+/*
+ * Exits with a message if the target cannot be reached. A live target that this call started is
+ * stopped again by source_stop(), and its last counter values arrive before SOURCE_END.
+ * The request must outlive the source.
+ */
+struct source *target_open(const struct target_request *request);
+
+/* Opens `name`, or $PMCKIT_TARGET if it is NULL, and starts nothing. For list, start and stop. */
+struct source *target_connect(const char *name, const struct source_options *options);
+
+#endif
