@@ -1,0 +1,34 @@
+/*
+ * Messages for the user, on stderr. Each gets a newline and is made safe for a terminal, so names
+ * from logs and binaries may be passed as they are. Use %m for the text of errno.
+ */
+#pragma once
+
+#include <sysexits.h>
+
+/* The exit status when a gate tripped or the target failed. The others are in sysexits.h. */
+#define EX_FAILED 1
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* "pmckit: MESSAGE" */
+void diag_note(const char *format, ...) PRINTF_LIKE(1);
+
+/* "pmckit: warning: MESSAGE" */
+void diag_warn(const char *format, ...) PRINTF_LIKE(1);
+
+/* "pmckit: MESSAGE", then exit(status). Clean up with atexit(). */
+_Noreturn void diag_fail(int status, const char *format, ...) PRINTF_LIKE(2);
+
+struct diag_hooks {
+    /* What messages start with. */
+    const char *program;
+    /* If set, takes each line (with no newline) in place of stderr: for full-screen views. */
+    void (*print)(const char *line);
+    /* If set, diag_fail calls it before it prints: to restore the terminal. */
+    void (*before_failure)(void);
+    /* If set, diag_fail calls it in place of exit: tests and fuzzers longjmp from here. */
+    void (*exit)(int status);
+};
+
+extern struct diag_hooks diag_hooks;
