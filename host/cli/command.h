@@ -26,6 +26,7 @@
 enum {
     MAX_OPTION_GROUPS = 8,
     ANY_OPERAND_COUNT = 1 << 30,
+    EXIT_BY_SIGNAL = 128, /* a status of this plus N makes the program end by signal N */
 };
 
 struct command {

@@ -67,7 +67,8 @@ option_parser parse_seconds; /* double: above 0; takes the suffixes ms, s, m and
         letter, name, argument, help, parser, OPTION_FIELD(settings, field, type)                  \
     }
 
-#define OPTION_FLAG(letter, name, ...) OPTION_WITH(parse_flag, bool, letter, name, NULL, __VA_ARGS__)
+#define OPTION_FLAG(letter, name, ...)                                                             \
+    OPTION_WITH(parse_flag, bool, letter, name, NULL, __VA_ARGS__)
 
 /* Each takes (letter, name, argument, settings type, field, help). */
 #define OPTION_TEXT(...)    OPTION_WITH(parse_text, const char *, __VA_ARGS__)

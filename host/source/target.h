@@ -10,7 +10,9 @@
 #include "host/qemu/boot.h"
 #include "host/source/source.h"
 
-enum { MAX_REQUESTED_EVENTS = 32 };
+enum {
+    MAX_REQUESTED_EVENTS = 32
+};
 
 struct requested_event {
     const char *name; /* as the user typed it; resolved for the target's CPU */
@@ -24,6 +26,7 @@ struct measurement {
     size_t event_count;
     uint64_t period;                /* -n; 0 if not given */
     uint64_t frequency;             /* -F; 0 if not given */
+    const char *events_folder;      /* --events */
     struct word_list agent_options; /* appended as they are; see agent/options.h */
 };
 

@@ -1,0 +1,145 @@
+/* Finds the command that a line names, checks its arguments and prints its help. */
+#include "host/cli/command.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+
+#include "host/util/diag.h"
+#include "host/util/memory.h"
+
+/* Weak, because a unit test may link this file and no command. */
+extern const struct command *__start_pmckit_commands[] __attribute__((weak));
+extern const struct command *__stop_pmckit_commands[] __attribute__((weak));
+
+static const struct command *running;
+
+static size_t command_count(void)
+{
+    return (size_t)(__stop_pmckit_commands - __start_pmckit_commands);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < command_count(); i++)
+        if (strcmp(__start_pmckit_commands[i]->name, name) == 0)
+            return __start_pmckit_commands[i];
+    return NULL;
+}
+
+void usage_error(const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    char *message = xvasprintf(format, values);
+    va_end(values);
+    diag_note("%s", message);
+    free(message);
+    fprintf(stderr, "Try 'pmckit %s%s--help'.\n", running ? running->name : "", running ? " " : "");
+    exit(EX_USAGE);
+}
+
+const char *operand_or(const struct arguments *arguments, size_t index, const char *fallback)
+{
+    return index < arguments->operands.count ? arguments->operands.words[index] : fallback;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp((*(const struct command *const *)left)->name,
+                  (*(const struct command *const *)right)->name);
+}
+
+static void print_overview(FILE *stream)
+{
+    size_t size = command_count() * sizeof(struct command *);
+    const struct command **sorted = xmalloc(size);
+
+    for (size_t i = 0; i < command_count(); i++)
+        sorted[i] = __start_pmckit_commands[i];
+    qsort(sorted, command_count(), sizeof(*sorted), by_name);
+    fputs("Usage: pmckit COMMAND [options]\n\n"
+          "Profiles UEFI programs, firmware and unikernels on x86-64.\n\nCommands:\n",
+          stream);
+    for (size_t i = 0; i < command_count(); i++)
+        print_wrapped(stream, sorted[i]->summary, fprintf(stream, "  %-9s ", sorted[i]->name));
+    fputs("\nEach command has its own --help. --version prints the version.\n"
+          "\nExample:\n  pmckit run app.efi\n",
+          stream);
+    free(sorted);
+}
+
+static int print_help(const struct command *command)
+{
+    printf("Usage: pmckit %s%s%s%s\n\n%s.\n", command->name,
+           command->options[0].group ? " [options]" : "", command->operands ? " " : "",
+           command->operands ? command->operands : "", command->summary);
+    if (command->description) {
+        putchar('\n');
+        print_wrapped(stdout, command->description, 0);
+    }
+    options_print_help(stdout, command->options, MAX_OPTION_GROUPS);
+    printf("\nExample%s:\n", strchr(command->examples, '\n') ? "s" : "");
+    for (const char *line = command->examples; *line; line += strspn(line, "\n")) {
+        int length = (int)strcspn(line, "\n");
+
+        printf("  %.*s\n", length, line);
+        line += length;
+    }
+    return EX_OK;
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+    static struct arguments arguments; /* the commands keep pointers into it */
+
+    running = command;
+    if (command->run_unparsed)
+        return argc > 1 && strcmp(argv[1], "--help") == 0 ? print_help(command)
+                                                          : command->run_unparsed(argc, argv);
+
+    arguments = options_parse(command->options, MAX_OPTION_GROUPS, argc, argv);
+    if (arguments.wants_help)
+        return print_help(command);
+    if (!command->passes_words_on) {
+        for (size_t i = 0; i < arguments.passed_on.count; i++)
+            word_list_add(&arguments.operands, arguments.passed_on.words[i]);
+        arguments.passed_on.count = 0;
+    }
+    if (arguments.operands.count < command->min_operands)
+        usage_error("%s needs %s", command->name, command->operands);
+    if (arguments.operands.count > command->max_operands)
+        usage_error("unexpected argument '%s'%s", arguments.operands.words[command->max_operands],
+                    command->passes_words_on ? "; the target's own arguments go after --" : "");
+    return command->run(&arguments);
+}
+
+int command_dispatch(int argc, char **argv)
+{
+    const struct command *command = argc > 0 ? find_command(lbasename(argv[0])) : NULL;
+
+    if (command && command->run_unparsed)
+        return run_command(command, argc, argv);
+    if (argc < 2) {
+        print_overview(stderr);
+        return EX_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("pmckit " PMCKIT_VERSION);
+        return EX_OK;
+    }
+
+    bool wants_help =
+        !strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
+    if (wants_help && argc == 2) {
+        print_overview(stdout);
+        return EX_OK;
+    }
+    const char *name = argv[wants_help ? 2 : 1];
+    command = find_command(name);
+    if (!command)
+        usage_error("unknown command '%s'", name);
+    return wants_help ? print_help(command) : run_command(command, argc - 1, argv + 1);
+}
