@@ -70,7 +70,7 @@ uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size)
     struct intern_item key = make_key(bytes, size);
     struct intern_bucket *bucket = find_bucket(table, &key);
     if (!bucket->id_plus_one) {
-        key.bytes = obstack_copy0(table->storage, key.bytes, (int)key.size);
+        key.bytes = obstack_copy0(table->storage, key.bytes, size);
         table->items[table->count++] = key;
         *bucket = (struct intern_bucket){key.hash, table->count};
     }
