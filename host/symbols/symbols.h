@@ -1,0 +1,115 @@
+/*
+ * From an address in an image to its function, source lines and code. Files are opened and DWARF
+ * is read only when a lookup needs them. Every pointer returned lives as long as the `symbols`.
+ *
+ * An *image address* is a run-time address minus the mapping's slide. For an image record the
+ * slide is the base; for an ELF file named by a map-in or exec record it is the link address.
+ * Callers pass address - 1 for every frame but the leaf. Names come from untrusted files.
+ */
+#ifndef HOST_SYMBOLS_SYMBOLS_H
+#define HOST_SYMBOLS_SYMBOLS_H
+
+#include "format/image_record.h"
+
+struct symbols;
+struct image;
+
+struct symbols_options {
+    const char *const *paths; /* --symbols: files, or folders to search in depth */
+    size_t path_count;
+    const char *target; /* the program or disk that ran, or NULL; its folder is searched too */
+    const char *root;   /* prefix of map-in paths (pmcstat -r), or NULL */
+    bool quiet;         /* no warnings about missing and refused files */
+};
+
+/* Copies the options. Fails with a message if one of the paths cannot be read. */
+struct symbols *symbols_create(const struct symbols_options *options);
+void symbols_destroy(struct symbols *symbols);
+
+struct image_mapping {
+    struct image *image;
+    uint64_t start; /* run-time addresses; the end is exclusive */
+    uint64_t end;
+    uint64_t slide;
+};
+
+/*
+ * An image record. Loads of the same code under the same name share one image. In a log that has
+ * these, skip the map-in records of pid -1: they repeat them for stock readers.
+ */
+struct image_mapping symbols_map_record(struct symbols *symbols, const struct image_record *record);
+
+enum elf_placement {
+    ELF_MAP_IN_9,  /* `address` is the start in a map-in record of version 9.3 */
+    ELF_MAP_IN_10, /* the same for version 10.0 */
+    ELF_SLIDE,     /* `address` is the slide itself, as for exec */
+};
+
+/* An ELF file under the root. Returns false, and warns once for each path, if it is unusable. */
+bool symbols_map_file(struct symbols *symbols, const char *path, enum elf_placement placement,
+                      uint64_t address, struct image_mapping *mapping);
+
+/* Takes the payload of a symbol record (struct symbol_record). Returns false if it is malformed. */
+bool symbols_add_stored(struct symbols *symbols, const void *payload, size_t size);
+
+/* Notes from the agent that the call which returns to `return_address` goes to `target`. */
+void symbols_add_call(struct symbols *symbols, uint64_t return_address, uint64_t target);
+
+/*
+ * Groups code that has no symbols. Call it for each frame of a new stack before image_function(),
+ * with the run-time address of that frame and the return address in the next one, its caller.
+ */
+void symbols_group_frame(struct symbols *symbols, const struct image_mapping *mapping,
+                         uint64_t address, uint64_t return_address);
+
+/* Images are numbered from 0, in the order they were first mapped. */
+uint32_t image_id(const struct image *image);
+/* "DxeCore", or an ELF file's base name. Never empty, and not always unique. */
+const char *image_name(const struct image *image);
+/* As the log gave it. */
+const char *image_path(const struct image *image);
+/* The file that symbols come from, root included, or NULL. */
+const char *image_file(struct image *image);
+/* The run-time linker that an ELF file asks for, or NULL. */
+const char *image_interpreter(struct image *image);
+/* Add this to an image address to get the address in image_file(), as gprof wants it. */
+uint64_t image_link_bias(struct image *image);
+/* The image addresses that hold code. */
+void image_code_range(struct image *image, uint64_t *start, uint64_t *end);
+/* The code at an image address as it is in the file, or NULL; `size` gets the bytes that follow. */
+const uint8_t *image_code(struct image *image, uint64_t address, size_t *size);
+
+/* There is one of these for each function, so the pointer can serve as a key. */
+struct image_function {
+    uint64_t start; /* image addresses; the end is exclusive */
+    uint64_t end;
+    const char *name;   /* demangled; NULL for a group in code without symbols: image+0xSTART */
+    const char *symbol; /* as in the file */
+};
+
+/* NULL between functions and where nothing is known. A binary search: no DWARF is read. */
+const struct image_function *image_function(struct image *image, uint64_t address);
+
+struct source_frame {
+    const char *function; /* demangled; NULL if unknown. Equal names are equal pointers. */
+    const char *file;     /* with its folder; NULL if unknown. Equal paths are equal pointers. */
+    uint32_t line;        /* 0 if unknown */
+};
+
+enum {
+    SOURCE_FRAMES_MAX = 64
+};
+
+/*
+ * The inlined frames at an address, innermost first, and last the function that holds them, named
+ * as by image_function(). Each line is that of the address, or of the inlined call. Returns their
+ * number, which is at least 1.
+ */
+size_t image_source_frames(struct image *image, uint64_t address,
+                           struct source_frame frames[SOURCE_FRAMES_MAX]);
+
+/* The same without files and lines, which saves reading the line tables. */
+size_t image_inlined_frames(struct image *image, uint64_t address,
+                            struct source_frame frames[SOURCE_FRAMES_MAX]);
+
+#endif
