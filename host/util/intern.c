@@ -70,7 +70,10 @@ uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size)
     struct intern_item key = make_key(bytes, size);
     struct intern_bucket *bucket = find_bucket(table, &key);
     if (!bucket->id_plus_one) {
-        key.bytes = obstack_copy0(table->storage, key.bytes, size);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion" /* inside glibc's macro */
+        key.bytes = obstack_copy0(table->storage, key.bytes, (int)size);
+#pragma GCC diagnostic pop
         table->items[table->count++] = key;
         *bucket = (struct intern_bucket){key.hash, table->count};
     }
