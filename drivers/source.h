@@ -1,0 +1,87 @@
+/*
+ * A source of samples and counts: the PMU or a timer. It owns the registers; the sampler owns the
+ * policy. Each CPU has a state of its own, and every operation runs on that CPU.
+ *
+ *     probe, then any number of times: configure, (start, [interrupt, resume]..., stop)...
+ *
+ * All but probe may be called from the NMI handler, so they must not fault. An NMI can arrive at
+ * any point of any of them, and `interrupt` is called for every NMI once probe has begun.
+ */
+#ifndef DRIVERS_SOURCE_H
+#define DRIVERS_SOURCE_H
+
+#include "arch/x86_64/apic.h"
+#include "format/extension.h"
+#include "format/message.h"
+
+struct event_spec;
+
+/* What a source needs to know about the CPU that it runs on. It outlives the source's state. */
+struct source_platform {
+    struct apic apic;
+    uint32_t cpu;          /* 0 for the first CPU */
+    uint64_t tsc_hz;       /* measured, or else a guess on the high side: for time limits */
+    uintptr_t mmio_offset; /* a device's address here, less its physical address */
+    uint64_t hpet_address; /* physical; 0 if there is none */
+};
+
+/* One event on one CPU. The sampler keeps the array alive from configure to the last stop. */
+struct source_counter {
+    const struct event_spec *spec;
+    bool sampled;         /* else it is only counted */
+    uint64_t min_period;  /* set by configure */
+    uint64_t max_period;  /* set by configure */
+    uint64_t next_period; /* set by the sampler, within those, before start and before resume */
+};
+
+enum source_ability {
+    SOURCE_ABSENT,
+    SOURCE_COUNTS_ONLY,
+    SOURCE_SAMPLES,
+};
+
+/* In the result of `interrupt`: the NMI was the source's own, though no counter is due a sample. */
+enum {
+    SOURCE_CLAIMED = 1 << MAX_EVENTS
+};
+
+/* The state is this many zeroed bytes, aligned to 8. */
+enum {
+    SOURCE_STATE_BYTES = 1024
+};
+
+struct source_ops {
+    enum sample_source kind;
+
+    /* Try the hardware and leave it as found. `why` explains any result below SOURCE_SAMPLES. */
+    enum source_ability (*probe)(void *state, const struct source_platform *platform,
+                                 struct message *why);
+
+    /* For reports, such as "Intel v4". At most 23 characters. */
+    void (*name)(const void *state, struct message *name);
+
+    /* Place the events and zero their counts, or refuse and say what the CPU does offer. */
+    bool (*configure)(void *state, struct source_counter *counters, uint32_t count,
+                      struct message *why);
+
+    /* Save what will be changed, and run. Counts go on from the last stop, even after an INIT. */
+    void (*start)(void *state);
+
+    /* The NMI handler's first step. Returns bit i for each counters[i] that is due a sample. */
+    uint32_t (*interrupt)(void *state);
+
+    /* Its last step, always, with the result of `interrupt`: arm those counters again. */
+    void (*resume)(void *state, uint32_t due);
+
+    /* Events so far. Calling it also guards against wrap-around and revives a lost interrupt. */
+    uint64_t (*read)(void *state, uint32_t index);
+
+    /* Put back all that start changed. Returns true if an NMI may still be on its way. */
+    bool (*stop)(void *state);
+};
+
+extern const struct source_ops pmu_source;
+extern const struct source_ops hpet_source;
+extern const struct source_ops pit_source;
+
+#endif
