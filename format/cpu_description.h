@@ -81,6 +81,26 @@ typedef void cpuid_reader(const void *context, uint32_t leaf, uint32_t subleaf,
 /* Describes a CPU from its CPUID leaves, be it this one or an emulated profile. */
 void cpu_describe(struct cpu_description *cpu, cpuid_reader *read, const void *context);
 
+/* The core designs whose counters have constraints or errata of their own. */
+enum core_design {
+    DESIGN_OTHER, /* also Gracemont and later E-cores, which have none */
+    DESIGN_CORE2,
+    DESIGN_NEHALEM,      /* and Westmere */
+    DESIGN_SANDY_BRIDGE, /* and Ivy Bridge */
+    DESIGN_EARLY_ATOM,   /* up to Goldmont Plus */
+    DESIGN_TREMONT,
+    DESIGN_HASWELL,
+    DESIGN_BROADWELL,
+    DESIGN_SKYLAKE,
+    DESIGN_ICE_LAKE,
+    DESIGN_GOLDEN_COVE, /* to Redwood Cove */
+    DESIGN_LION_COVE,
+    DESIGN_BULLDOZER, /* family 0x15 */
+    DESIGN_ZEN,
+};
+
+enum core_design cpu_design(const struct cpu_description *cpu);
+
 /* Why a PMU in this state cannot sample, or "works". Takes any value from a log. */
 const char *pmu_health_text(unsigned health);
 
