@@ -14,3 +14,24 @@ OVMF_BUILD := $(DOWNLOADS)/ovmf/Build/OvmfX64/RELEASE_GCC5
 OVMF_FIRMWARE := $(OVMF_BUILD)/FV/OVMF.fd
 $(OVMF_FIRMWARE): | $(DOWNLOADS)/sources/edk2
 	@JOBS=$(JOBS) scripts/build-ovmf.sh $| $(DOWNLOADS)/ovmf
+
+# Disks for `pmckit run --disk`. GRUB's symbols are in $(GRUB_SYMBOLS), the Shell's in $(OVMF_BUILD).
+PACKAGES_test += grub-common mtools
+WORKLOADS := $(BUILD)/workloads
+GRUB_MODULES := $(DOWNLOADS)/debs/grub-efi-amd64-bin/usr/lib/grub/x86_64-efi
+GRUB_SYMBOLS := $(DOWNLOADS)/debs/grub-efi-amd64-dbg/usr/lib/grub/x86_64-efi
+GRUB_PACKAGES := $(DOWNLOADS)/debs/grub-efi-amd64-bin $(DOWNLOADS)/debs/grub-efi-amd64-dbg
+
+$(WORKLOADS)/grub.img: scripts/make-workload.sh | $(GRUB_PACKAGES)
+	$(Q)$< grub $@ $(GRUB_MODULES)
+
+$(WORKLOADS)/shim.img: scripts/make-workload.sh | $(GRUB_PACKAGES) $(DOWNLOADS)/debs/shim-unsigned
+	$(Q)LINES_HASHED=200000 $< shim $@ $(GRUB_MODULES) \
+		$(DOWNLOADS)/debs/shim-unsigned/usr/lib/shim/shimx64.efi
+
+$(WORKLOADS)/shell.img: scripts/make-workload.sh | $(OVMF_FIRMWARE)
+	$(Q)$< shell $@ $(OVMF_BUILD)/X64/Shell.efi
+
+TEST_INPUTS += $(WORKLOADS)/grub.img $(WORKLOADS)/shim.img
+FULL_INPUTS += $(WORKLOADS)/shell.img
+BENCH_INPUTS += $(WORKLOADS)/grub.img $(WORKLOADS)/shell.img

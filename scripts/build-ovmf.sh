@@ -10,7 +10,6 @@ jobs=${JOBS:-$(nproc)}
 
 [[ -d $folder ]] || cp -a "$source" "$folder"
 cd "$folder"
-shift 2
 unset MAKEFLAGS MAKELEVEL CC CFLAGS
 export PYTHON_COMMAND=/usr/bin/python3
 
