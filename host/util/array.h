@@ -10,7 +10,8 @@
  *
  * The macros evaluate `array` more than once.
  */
-#pragma once
+#ifndef HOST_UTIL_ARRAY_H
+#define HOST_UTIL_ARRAY_H
 
 #include <stddef.h>
 
@@ -95,3 +96,5 @@ static inline void *array_room(void *items, size_t *capacity, size_t wanted, siz
 {
     return items && wanted <= *capacity ? items : array_grow(items, capacity, wanted, item_size);
 }
+
+#endif

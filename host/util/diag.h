@@ -2,7 +2,8 @@
  * Messages for the user, on stderr. Each gets a newline and is made safe for a terminal, so names
  * from logs and binaries may be passed as they are. Use %m for the text of errno.
  */
-#pragma once
+#ifndef HOST_UTIL_DIAG_H
+#define HOST_UTIL_DIAG_H
 
 #include <sysexits.h>
 
@@ -32,3 +33,5 @@ struct diag_hooks {
 };
 
 extern struct diag_hooks diag_hooks;
+
+#endif

@@ -4,7 +4,8 @@
  * In every style the result is valid UTF-8 on one line. Each byte of a control character, of a
  * character that reorders text, or that is not UTF-8 is spelled out as \xNN.
  */
-#pragma once
+#ifndef HOST_UTIL_ESCAPE_H
+#define HOST_UTIL_ESCAPE_H
 
 #include "host/util/output.h"
 
@@ -33,3 +34,5 @@ void output_json_string(struct output *out, const char *text);
 
 /* The caller frees the result. */
 char *escape_copy(const char *text, enum escape_style style);
+
+#endif

@@ -1,5 +1,6 @@
 /* Fast hashes for tables in memory. Not for checksums, nor for anything that is stored. */
-#pragma once
+#ifndef HOST_UTIL_HASH_H
+#define HOST_UTIL_HASH_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -36,3 +37,5 @@ static inline uint64_t hash_bytes(const void *bytes, size_t size)
         tail = tail << 8 | next[--size];
     return hash_mix(hash_mix(even, tail), odd);
 }
+
+#endif

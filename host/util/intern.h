@@ -2,7 +2,8 @@
  * Interning: each distinct string, or run of bytes such as a stack, is kept once and numbered from
  * 0 in order of arrival. All zeros is an empty table. A key is new if its id is the old `count`.
  */
-#pragma once
+#ifndef HOST_UTIL_INTERN_H
+#define HOST_UTIL_INTERN_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -38,3 +39,5 @@ static inline const char *intern_text(const struct intern *table, uint32_t id)
 const char *intern_copy(struct intern *table, const char *text);
 
 void intern_free(struct intern *table);
+
+#endif

@@ -6,7 +6,8 @@
  *     map_each(entry, &costs)
  *         use(entry->key, entry->value);
  */
-#pragma once
+#ifndef HOST_UTIL_MAP_H
+#define HOST_UTIL_MAP_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -44,3 +45,5 @@ static inline uint64_t map_pair(uint32_t high, uint32_t low)
     for (struct map_entry *entry = (map)->entries;                                                 \
          (map)->count && entry < (map)->entries + (map)->count; entry++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif

@@ -1,5 +1,6 @@
 /* Allocation that cannot fail: xmalloc, xcalloc, xrealloc, xstrdup, xstrndup, xasprintf. */
-#pragma once
+#ifndef HOST_UTIL_MEMORY_H
+#define HOST_UTIL_MEMORY_H
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -20,3 +21,5 @@
 #define xvasprintf allocate_vprintf
 char *allocate_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *allocate_vprintf(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
+
+#endif

@@ -2,7 +2,8 @@
  * Buffered output to a file, to stdout or to memory. No call returns an error: a failure ends the
  * program with a message that names the file (EX_CANTCREAT or EX_IOERR).
  */
-#pragma once
+#ifndef HOST_UTIL_OUTPUT_H
+#define HOST_UTIL_OUTPUT_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -73,3 +74,5 @@ static inline void output_char(struct output *out, char character)
 {
     *output_claim(out, 1) = character;
 }
+
+#endif
