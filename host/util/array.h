@@ -75,7 +75,7 @@
 /* Loop with `item` pointing to each in turn. The body must not grow the array. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared */
 #define array_each(item, array)                                                                    \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          (array)->count && item < (array)->items + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
