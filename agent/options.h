@@ -68,7 +68,7 @@ struct setup_options {
  * Parse options up to the first word that is not one, and leave the rest in `text`. With `setup`
  * NULL, setup options are refused. The caller zeroes both structures, or fills them with defaults.
  */
-bool options_parse(struct span *text, struct session_options *session, struct setup_options *setup,
-                   struct message *why);
+bool agent_options_parse(struct span *text, struct session_options *session,
+                         struct setup_options *setup, struct message *why);
 
 #endif
