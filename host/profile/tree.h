@@ -20,6 +20,9 @@ struct tree_options {
      * out.
      */
     size_t (*frames)(void *context, const struct profile_stack *stack, uint32_t *functions);
+
+    /* Needed only if `frames` gives small ids of its own, which are not functions. */
+    const char *(*name)(void *context, uint32_t id);
 };
 
 struct tree_node {

@@ -1,0 +1,39 @@
+/* The stacks that one table or graph is made from, and the frames that it shows of each. */
+#ifndef HOST_REPORT_SELECTION_H
+#define HOST_REPORT_SELECTION_H
+
+#include "host/plugins/plugin.h"
+
+#define EVERY_CPU PROFILE_NONE
+
+struct selection {
+    struct profile *profile;
+    uint32_t event;
+    uint32_t cpu;     /* one CPU needs PROFILE_BY_CPU */
+    size_t max_depth; /* 0 for all; a stack that is shortened counts as cut */
+    bool hide_halted; /* otherwise a halted CPU's stack ends in PROFILE_HALTED */
+};
+
+/* Every CPU's stacks of one event. */
+struct selection select_event(const struct report *report, uint32_t event);
+
+/* The first event that has samples, or PROFILE_NONE. */
+uint32_t first_sampled_event(const struct profile *profile);
+
+/* For a format that holds one event: the first, with a note if that leaves others out. */
+struct selection select_only_event(const struct report *report);
+
+/* The functions of a stack, leaf first. Returns how many: 0 if the stack is not selected. */
+size_t selection_functions(const struct selection *selection, const struct profile_stack *stack,
+                           uint32_t functions[PROFILE_MAX_FRAMES]);
+
+/* The same, as the `frames` of a tree_walk whose context starts with a struct selection. */
+size_t selection_frames(void *context, const struct profile_stack *stack, uint32_t *functions);
+
+/* The name of a function's image; "" for a pseudo function. */
+const char *function_image_name(const struct profile *profile, uint32_t function);
+
+/* --title, or else the name of the first log. */
+const char *report_title(const struct report *report);
+
+#endif
