@@ -6,7 +6,7 @@
  *     -e EVENT, -s EVENT      sample, or only count, an event
  *     -n PERIOD, -F HZ        for the events that follow, and earlier ones that have neither
  *     --source auto|pmu|timer, --depth FRAMES, --interval MS, --duration MS, --seed N
- *     --user-stacks, --log-switches, --log-exits
+ *     --user-stacks, --per-thread, --log-switches
  * Setup options say where the records go:
  *     --link shm|serial|file, -o FILE, --buffer ADDRESS,BYTES, --ring BYTES,
  *     --serial PORT, --baud N, --raw, --idle, --selftest, --help
@@ -38,8 +38,8 @@ struct session_options {
     uint32_t duration_ms;      /* stop after this much target time; 0 for never */
     uint32_t seed;             /* of the jitter */
     bool user_stacks;
+    bool per_thread; /* keep each thread's counts */
     bool log_switches;
-    bool log_exits;
 };
 
 enum link_kind {

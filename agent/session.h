@@ -5,32 +5,42 @@
 #ifndef AGENT_SESSION_H
 #define AGENT_SESSION_H
 
+#include "agent/cpu.h"
 #include "agent/options.h"
-#include "drivers/source.h"
 
-/* Start on every CPU. If it refuses, nothing has changed. A running session is refused too. */
+/* The running or the last session. */
+struct session {
+    struct session_options options; /* with the default event and rates filled in */
+    enum sample_source source;
+    bool running, paused;
+    uint64_t start_tsc, end_tsc, next_interval_tsc;
+    struct extension_exit exit;
+};
+
+extern struct session session;
+
+/*
+ * Begins a session, paused, so that the caller can let the first records leave. If it refuses,
+ * nothing has changed. A running session is refused too.
+ */
 bool session_start(const struct session_options *options, struct message *why);
 
 /* Stop on every CPU and close the log. The final counts stay readable. */
 void session_stop(enum exit_reason reason, uint64_t status);
 
-bool session_is_running(void);
-
-/* The running or the last session's options, with the default event and rates filled in. */
-const struct session_options *session_options(void);
-
-/* Have each CPU bring its counts up to date. */
+/* Have each CPU bring its `counts` up to date. */
 void session_refresh_counts(void);
 
-/* As of the last refresh or stop. */
-uint64_t session_count(uint32_t cpu, uint32_t event);
+/* A paused session neither samples nor counts. */
+void session_pause(bool paused);
 
-uint32_t session_cpu_count(void);
+/* Ends the session when its time is up, and writes the counts at each interval. */
+void session_keep_time(uint64_t now);
 
-/* What the first CPU's probes found. */
-enum source_ability session_ability(enum sample_source kind);
+/* Starts a CPU that has just been attached, if a session is running. */
+void session_admit(struct cpu *cpu);
 
-/* Write the initialize record and the live events, images and threads again, for a late reader. */
-void session_repeat_standing_records(void);
+/* Writes a whole log that says why there is no session. */
+void session_report_failure(const struct message *why, uint64_t status);
 
 #endif

@@ -9,7 +9,6 @@
 #define LEAF_PERFMON           0xa
 #define LEAF_CORE_ID           0x1a
 #define LEAF_PERFMON_EXTENDED  0x23
-#define LEAF_EMULATED_PMU      0x40000100
 #define LEAF_EXTENDED          0x80000000
 #define LEAF_EXTENDED_FEATURES 0x80000001
 #define LEAF_AMD_PERFMON       0x80000022
@@ -37,7 +36,7 @@ static void query(struct cpuid *id, uint32_t leaf, uint32_t subleaf)
     uint32_t top = leaf >= LEAF_EXTENDED ? id->top_extended_leaf : id->top_leaf;
 
     __builtin_memset(id->registers, 0, sizeof id->registers);
-    if (leaf <= top || leaf == LEAF_EMULATED_PMU)
+    if (leaf <= top || leaf == EMULATED_PMU_LEAF)
         id->read(id->context, leaf, subleaf, id->registers);
 }
 
@@ -174,8 +173,8 @@ static void describe_identity(struct cpu_description *cpu, struct cpuid *id)
     if (id->ecx & BIT(31))
         cpu->flags |= CPU_IS_GUEST;
 
-    query(id, LEAF_EMULATED_PMU, 0);
-    if (__builtin_memcmp(&id->registers[1], "pmckit vPMU ", 12) == 0)
+    query(id, EMULATED_PMU_LEAF, 0);
+    if (__builtin_memcmp(&id->registers[1], EMULATED_PMU_SIGNATURE, 12) == 0)
         cpu->flags |= CPU_PMU_IS_EMULATED;
 }
 

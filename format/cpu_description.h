@@ -41,6 +41,10 @@ enum cpu_flag {
     CPU_HAS_FULL_WIDTH_WRITES = 1 << 4, /* set by the probe */
 };
 
+/* How pmckit's own hypervisor makes itself known, in EBX, ECX and EDX. */
+#define EMULATED_PMU_LEAF      0x40000100
+#define EMULATED_PMU_SIGNATURE "pmckit vPMU "
+
 /* The top byte of `core_id`. */
 enum core_type {
     CORE_TYPE_EFFICIENT = 0x20,

@@ -190,6 +190,12 @@ static inline void *extension_begin(void *record, enum extension_kind kind, size
     return extension + 1;
 }
 
+static inline void extension_write(void *record, enum extension_kind kind, const void *payload,
+                                   size_t length, uint64_t tsc)
+{
+    __builtin_memcpy(extension_begin(record, kind, length, tsc), payload, length);
+}
+
 /* The record as an extension whose payload lies within it, or NULL. */
 static inline const struct extension_header *extension_of(const struct pmclog_header *record)
 {

@@ -1,5 +1,8 @@
 #include "format/image_record.h"
 
+#include "format/pmclog.h"
+#include "format/scan.h"
+
 #include "format/code_identity.h"
 
 static size_t text_length(const char *text, size_t limit)
@@ -80,4 +83,16 @@ bool image_record_parse(struct image_record *record, const void *payload, size_t
     return used <= size && !image_record_path(record)[-1] && !((const char *)record)[used - 1] &&
            record->base + record->size > record->base &&
            (uint64_t)record->code_offset + record->code_size <= record->size;
+}
+
+void image_record_map_in(const struct image_record *image, uint64_t tsc, void *record)
+{
+    const char *path = image_record_path(image);
+    const struct span text = span_of(*path ? path : image_record_name(image));
+    struct pmclog_map_in *map_in = record;
+    const size_t length = pmclog_padded(sizeof *map_in + text.length + 1);
+
+    *map_in = (struct pmclog_map_in){pmclog_make_header(PMCLOG_MAP_IN, length, tsc),
+                                     PMCLOG_KERNEL_PID, 0, image->base};
+    span_copy(map_in->path, length - sizeof *map_in, text);
 }

@@ -51,6 +51,12 @@ static inline const char *image_record_name(const struct image_record *record)
 const char *image_record_path(const struct image_record *record);
 size_t image_record_size(const struct image_record *record);
 
+/* Writes the map-in record that repeats an image record for stock readers. */
+enum {
+    IMAGE_MAP_IN_MAX = 32 + IMAGE_PATH_MAX + 1
+};
+void image_record_map_in(const struct image_record *image, uint64_t tsc, void *record);
+
 /* Copies a received payload. Returns false if it is malformed. */
 bool image_record_parse(struct image_record *record, const void *payload, size_t size);
 

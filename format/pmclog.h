@@ -5,6 +5,7 @@
 #ifndef FORMAT_PMCLOG_H
 #define FORMAT_PMCLOG_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -244,6 +245,23 @@ static inline struct pmclog_header pmclog_make_header(enum pmclog_type type, siz
 {
     return (struct pmclog_header){
         .length = (uint16_t)length, .type = (uint8_t)type, .magic = PMCLOG_MAGIC, .tsc = tsc};
+}
+
+/* The length of a type's fixed fields, or 0 if there is no such type. */
+static inline size_t pmclog_least_length(unsigned type)
+{
+    static const uint8_t lengths[] = {0,  16, 16, 112, 0,  40, 24, 24, 40, 32, 32,
+                                      24, 24, 24, 32,  40, 32, 96, 52, 24, 44};
+
+    return type < sizeof lengths ? lengths[type] : 0;
+}
+
+static inline bool pmclog_header_is_sound(const struct pmclog_header *header)
+{
+    const size_t least = pmclog_least_length(header->type);
+
+    return header->magic == PMCLOG_MAGIC && least && header->length >= least &&
+           header->length <= PMCLOG_MAX_RECORD;
 }
 
 /* `record` is a callchain of at least its fixed length. */

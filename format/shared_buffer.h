@@ -7,6 +7,9 @@
  *
  * Positions count bytes and wrap at 2^32. A record starts at its position modulo the ring's size
  * and is never split: it may run on into the slack that follows each ring.
+ *
+ * In a CPU's ring, a record's spare word is the journal position that it belongs before. It is
+ * SHARED_HELD while the agent finds out whether the sample lies in an image not yet announced.
  */
 #ifndef FORMAT_SHARED_BUFFER_H
 #define FORMAT_SHARED_BUFFER_H
@@ -17,9 +20,10 @@
 
 enum {
     SHARED_VERSION = 1,
-    SHARED_MIN_RING = 256,
+    SHARED_MIN_RING = 1024,
     SHARED_MAX_RING = 1 << 30,
     SHARED_MAILBOX_BYTES = 1016,
+    SHARED_HELD = 1, /* never a position, as those are multiples of 4 */
 };
 
 /* One control message. Its writer fills in `bytes` and `length`, then changes `sequence`. */
@@ -89,7 +93,8 @@ struct shared_reader {
     struct shared_geometry geometry;
     uint32_t boot;
     uint32_t tally_cursor;
-    bool joining; /* skipping to the next initialize record */
+    bool joining;     /* skipping to the next initialize record */
+    bool writer_gone; /* set by the owner: held samples will never be released */
 };
 
 /* If an earlier reader left mid-log, this one asks the agent to repeat the standing records. */
@@ -100,6 +105,11 @@ enum shared_status shared_reader_open(struct shared_reader *reader, void *buffer
  * and its end after them. `record` has room for geometry.slack bytes, PMCLOG_MAX_RECORD at most.
  */
 enum shared_status shared_reader_next(struct shared_reader *reader, struct pmclog_header *record);
+
+/* The records that account for a CPU's samples. Each is written into `record`. */
+void shared_make_drop(void *record, uint32_t event, uint32_t cpu, uint64_t count, uint64_t tsc);
+void shared_make_totals(void *record, uint32_t event, uint32_t cpu,
+                        const struct shared_tally *tally, uint64_t tsc);
 
 /*
  * For a target that died before its close record: once the rings are empty, each call makes one

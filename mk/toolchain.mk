@@ -18,7 +18,8 @@ COMMON_FLAGS := -std=gnu11 -I. -Iinclude $(WARNINGS) -DPMCKIT_VERSION='"$(VERSIO
 
 # Ring-0 code runs inside NMIs, so it may touch no vector register and needs no run-time support.
 FREESTANDING_FLAGS := $(COMMON_FLAGS) -O2 -g -ffreestanding -fpie -mno-red-zone \
-	-mgeneral-regs-only -fno-stack-protector -fcf-protection=none -fno-strict-aliasing
+	-mgeneral-regs-only -fno-stack-protector -fcf-protection=none -fno-strict-aliasing \
+	-fvisibility=hidden
 
 # $(call sources,FOLDERS): the C and assembly files below them.
 sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.S' 2>/dev/null))

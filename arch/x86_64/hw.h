@@ -71,6 +71,14 @@ static inline uint8_t hw_in8(uint16_t port)
     return value;
 }
 
+static inline uint32_t hw_in32(uint16_t port)
+{
+    uint32_t value;
+
+    __asm__ volatile("inl %1, %0" : "=a"(value) : "Nd"(port));
+    return value;
+}
+
 static inline void hw_out8(uint16_t port, uint8_t value)
 {
     __asm__ volatile("outb %0, %1" : : "a"(value), "Nd"(port));

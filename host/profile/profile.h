@@ -18,7 +18,8 @@
 #include "host/log/splitter.h"
 
 struct sample_filter;
-struct symbol_image;
+struct image;
+struct symbols;
 
 #define PROFILE_NONE       UINT32_MAX /* no image, thread or counter */
 #define PROFILE_MAX_DEPTH  512        /* addresses in a sample */
@@ -31,6 +32,7 @@ enum profile_detail {
     PROFILE_STACKS = 1 << 0,    /* the table of distinct stacks */
     PROFILE_BY_CPU = 1 << 1,    /* stacks from different CPUs or counters stay apart */
     PROFILE_BY_THREAD = 1 << 2, /* so do stacks from different threads */
+    PROFILE_BY_ADDRESS = 1 << 3, /* and, even with no_inline, those from one function's addresses */
 };
 
 struct profile_options {
@@ -40,6 +42,8 @@ struct profile_options {
     const char *kernel_folder;       /* where its kernel modules are below the root, or NULL */
     const char *const *symbol_paths; /* files and folders to search for symbols */
     size_t symbol_path_count;
+    const char *target; /* the program or disk that ran, whose folder is searched too; or NULL */
+    bool quiet;         /* no warnings about missing files */
     struct sample_filter *filter; /* NULL keeps every sample */
 };
 
@@ -71,6 +75,7 @@ struct profile_counter {
     uint32_t event;
     uint32_t event_code; /* FreeBSD's event number */
     uint64_t period;     /* as declared, or 0 */
+    uint32_t log;
 };
 
 /* The same file or code is one image, wherever and however often it was loaded. */
@@ -81,7 +86,7 @@ struct profile_image {
     bool has_symbols;              /* from that file, or stored in the log */
     uint64_t link_base;            /* link address = link_base + offset */
     uint64_t code_start, code_end; /* offsets */
-    struct symbol_image *symbols;  /* for host/symbols */
+    struct image *symbols;  /* for host/symbols */
 };
 
 /* A time for which an image was mapped. */
@@ -149,6 +154,7 @@ struct profile_stack {
 struct profile_thread {
     int32_t pid;
     uint32_t tid;
+    int32_t parent; /* of the process, or 0 */
     const char *name, *process_name; /* NULL if the log gives none */
 };
 
@@ -156,7 +162,8 @@ struct profile_thread {
 struct profile_sample {
     uint64_t tsc;
     uint64_t cost;
-    uint32_t log, event, counter, cpu, thread;
+    uint32_t log, event, counter, cpu;
+    uint32_t thread; /* PROFILE_NONE without PROFILE_BY_THREAD or a filter */
     uint32_t stack; /* its id, or PROFILE_NONE without PROFILE_STACKS */
     uint16_t flags; /* enum profile_stack_flag */
     uint16_t depth;
@@ -168,6 +175,7 @@ struct profile_mark {
     const char *text;
     uint64_t tsc;
     uint32_t cpu, log;
+    uint16_t kind; /* enum mark_kind */
 };
 
 /* A counter's running total on one CPU. */
@@ -175,6 +183,13 @@ struct profile_reading {
     uint64_t tsc;
     uint64_t value;
     uint32_t event, cpu, log;
+    bool final;
+};
+
+/* What one thread counted, with --per-thread. */
+struct profile_thread_count {
+    uint64_t value;
+    uint32_t event, thread;
 };
 
 enum profile_ending {
@@ -182,6 +197,8 @@ enum profile_ending {
     PROFILE_ENDING_RETURNED,
     PROFILE_ENDING_EXIT_BOOT_SERVICES,
     PROFILE_ENDING_STOPPED,
+    PROFILE_ENDING_RESET,
+    PROFILE_ENDING_AGENT_ERROR,
 };
 
 /* One of the logs that were merged into the profile. */
@@ -190,6 +207,8 @@ struct profile_log {
     const char *cpuid;  /* "GenuineIntel-6-55", or "" */
     uint32_t version;   /* pmclog's version word */
     bool from_agent;    /* written by pmckit */
+    bool whole_boot;    /* by a resident agent: first_tsc is how much of the boot it missed */
+    bool joined_late;   /* the reader missed the start of the session */
     bool closed;        /* it has its close record */
     uint64_t tsc_hz;    /* 0 if unknown: then give times in ticks */
     uint64_t first_tsc; /* when recording began; under firmware, the time since reset */
@@ -207,6 +226,7 @@ struct profile_quality {
     uint64_t throttled;       /* times that the agent lowered the rate to protect the target */
     uint64_t slowed;          /* times that it did so for the link */
     uint64_t malformed;       /* records that made no sense and were left out */
+    uint64_t execs, failed_execs;
     struct log_damage damage;
     bool closed; /* every log is */
 
@@ -233,8 +253,9 @@ struct profile {
     struct profile_thread *threads;
     struct profile_mark *marks;
     struct profile_reading *readings;
+    struct profile_thread_count *thread_counts;
     size_t log_count, event_count, counter_count, image_count, load_count, function_count,
-        location_count, stack_count, thread_count, mark_count, reading_count;
+        location_count, stack_count, thread_count, mark_count, reading_count, thread_count_count;
 
     struct profile_state *state; /* private to host/profile */
 };
@@ -247,6 +268,9 @@ typedef void profile_sample_hook(void *context, const struct profile_sample *sam
 
 /* Calls `hook` for each later sample that passes the filter. Several may be added. */
 void profile_on_sample(struct profile *profile, profile_sample_hook *hook, void *context);
+
+/* The same, whatever the filter says. */
+void profile_on_every_sample(struct profile *profile, profile_sample_hook *hook, void *context);
 
 /* Starts a log: nothing is mapped and no counter is declared. Call it before the first record. */
 void profile_begin_log(struct profile *profile, const char *name);

@@ -76,6 +76,8 @@ static void add_ending(struct output *out, const struct profile_log *log)
 {
     if (log->ending == PROFILE_ENDING_EXIT_BOOT_SERVICES)
         output_text(out, ", until ExitBootServices");
+    else if (log->ending == PROFILE_ENDING_RESET)
+        output_text(out, ", until the machine was reset");
     else if (log->ending == PROFILE_ENDING_STOPPED)
         output_text(out, ", until stopped");
     else if (log->ending == PROFILE_ENDING_RETURNED && log->exit_status)
@@ -100,6 +102,9 @@ char *describe_run(const struct profile *profile)
     output_printf(&out, " on %" PRIu32 " CPU%s", cpus, cpus == 1 ? "" : "s");
     if (profile->log_count == 1)
         add_ending(&out, &profile->logs[0]);
+    if (profile->log_count == 1 && profile->logs[0].whole_boot)
+        output_printf(&out, "; %s of the boot went by before the agent started",
+                      amount_of_ticks(profile->logs[0].first_tsc, profile->logs[0].tsc_hz).text);
     if (!profile->quality.closed)
         output_text(&out, "; incomplete: no close record");
     return output_take(&out);

@@ -19,6 +19,7 @@ struct symbols_options {
     size_t path_count;
     const char *target; /* the program or disk that ran, or NULL; its folder is searched too */
     const char *root;   /* prefix of map-in paths (pmcstat -r), or NULL */
+    const char *agent_folder; /* holds the agent's own symbol files, or NULL */
     bool quiet;         /* no warnings about missing and refused files */
 };
 
@@ -43,6 +44,7 @@ enum elf_placement {
     ELF_MAP_IN_9,  /* `address` is the start in a map-in record of version 9.3 */
     ELF_MAP_IN_10, /* the same for version 10.0 */
     ELF_SLIDE,     /* `address` is the slide itself, as for exec */
+    ELF_ENTRY,     /* `address` is where its entry point is, as for exec in version 9.3 */
 };
 
 /* An ELF file under the root. Returns false, and warns once for each path, if it is unusable. */
@@ -56,11 +58,11 @@ bool symbols_add_stored(struct symbols *symbols, const void *payload, size_t siz
 void symbols_add_call(struct symbols *symbols, uint64_t return_address, uint64_t target);
 
 /*
- * Groups code that has no symbols. Call it for each frame of a new stack before image_function(),
- * with the run-time address of that frame and the return address in the next one, its caller.
+ * For code that has no symbols: the image address where the function of a frame starts, if its
+ * caller's call shows that, and otherwise the frame's own. Both arguments are run-time addresses.
  */
-void symbols_group_frame(struct symbols *symbols, const struct image_mapping *mapping,
-                         uint64_t address, uint64_t return_address);
+uint64_t symbols_guess_start(struct symbols *symbols, const struct image_mapping *mapping,
+                             uint64_t address, uint64_t return_address);
 
 /* Images are numbered from 0, in the order they were first mapped. */
 uint32_t image_id(const struct image *image);
@@ -68,6 +70,11 @@ uint32_t image_id(const struct image *image);
 const char *image_name(const struct image *image);
 /* As the log gave it. */
 const char *image_path(const struct image *image);
+/* The hash of its code in an image record, or 0. */
+uint64_t image_identity(const struct image *image);
+bool image_has_symbols(struct image *image);
+/* The `start` of a version 10.0 map-in for image_file(). False unless stock pmcstat can use it. */
+bool image_stock_start(struct image *image, uint64_t slide, uint64_t *start);
 /* The file that symbols come from, root included, or NULL. */
 const char *image_file(struct image *image);
 /* The run-time linker that an ELF file asks for, or NULL. */
@@ -79,16 +86,17 @@ void image_code_range(struct image *image, uint64_t *start, uint64_t *end);
 /* The code at an image address as it is in the file, or NULL; `size` gets the bytes that follow. */
 const uint8_t *image_code(struct image *image, uint64_t address, size_t *size);
 
-/* There is one of these for each function, so the pointer can serve as a key. */
 struct image_function {
     uint64_t start; /* image addresses; the end is exclusive */
     uint64_t end;
-    const char *name;   /* demangled; NULL for a group in code without symbols: image+0xSTART */
     const char *symbol; /* as in the file */
 };
 
-/* NULL between functions and where nothing is known. A binary search: no DWARF is read. */
-const struct image_function *image_function(struct image *image, uint64_t address);
+/* The name that people know a symbol by. Equal names are equal pointers. */
+const char *symbols_demangle(struct symbols *symbols, const char *symbol);
+
+/* False between functions and where nothing is known. A binary search: no DWARF is read. */
+bool image_function(struct image *image, uint64_t address, struct image_function *function);
 
 struct source_frame {
     const char *function; /* demangled; NULL if unknown. Equal names are equal pointers. */
@@ -101,15 +109,11 @@ enum {
 };
 
 /*
- * The inlined frames at an address, innermost first, and last the function that holds them, named
- * as by image_function(). Each line is that of the address, or of the inlined call. Returns their
+ * The inlined frames at an address, innermost first, and last the function that holds them, which
+ * gets no name here. Each line is that of the address, or of the inlined call. Returns their
  * number, which is at least 1.
  */
 size_t image_source_frames(struct image *image, uint64_t address,
                            struct source_frame frames[SOURCE_FRAMES_MAX]);
-
-/* The same without files and lines, which saves reading the line tables. */
-size_t image_inlined_frames(struct image *image, uint64_t address,
-                            struct source_frame frames[SOURCE_FRAMES_MAX]);
 
 #endif

@@ -93,22 +93,24 @@ static void open_named(struct output_file *file)
         cleanup_registered = atexit(remove_unstarted_files) == 0;
 }
 
-void output_open(struct output *out, const char *path)
+void output_adopt(struct output *out, int fd, const char *name)
 {
     struct output_file *file = xmalloc(sizeof(*file));
-    bool is_stdout = !path || strcmp(path, "-") == 0;
 
-    *file = (struct output_file){
-        .name = xstrdup(is_stdout ? "standard output" : path),
-        .fd = STDOUT_FILENO,
-        .is_stdout = is_stdout,
-        .next = open_files,
-    };
+    *file = (struct output_file){.name = xstrdup(name), .fd = fd, .next = open_files};
     open_files = file;
-    if (!is_stdout)
-        open_named(file);
     *out = (struct output){
         .buffer = xmalloc(FILE_BUFFER_SIZE), .capacity = FILE_BUFFER_SIZE, .file = file};
+}
+
+void output_open(struct output *out, const char *path)
+{
+    bool is_stdout = !path || strcmp(path, "-") == 0;
+
+    output_adopt(out, STDOUT_FILENO, is_stdout ? "standard output" : path);
+    out->file->is_stdout = is_stdout;
+    if (!is_stdout)
+        open_named(out->file);
 }
 
 bool output_is_terminal(const struct output *out)
@@ -163,7 +165,10 @@ static void close_file(struct output_file *file)
         start_file(file);
     if (!file->is_stdout && close(file->fd) != 0)
         fail_to_write(file);
+}
 
+static void forget_file(struct output_file *file)
+{
     struct output_file **link = &open_files;
     while (*link != file)
         link = &(*link)->next;
@@ -175,8 +180,25 @@ static void close_file(struct output_file *file)
 void output_close(struct output *out)
 {
     output_flush(out);
-    if (out->file)
+    if (out->file) {
         close_file(out->file);
+        forget_file(out->file);
+    }
+    free(out->buffer);
+    *out = (struct output){0};
+}
+
+void output_discard(struct output *out)
+{
+    struct output_file *file = out->file;
+
+    if (file) {
+        if (file->created && !file->started)
+            unlink(file->name);
+        if (!file->is_stdout)
+            close(file->fd);
+        forget_file(file);
+    }
     free(out->buffer);
     *out = (struct output){0};
 }

@@ -32,11 +32,17 @@ void output_check_path(const char *path);
  */
 void output_open(struct output *out, const char *path);
 
+/* The same for an open descriptor, which it takes over. `name` is for messages. */
+void output_adopt(struct output *out, int fd, const char *name);
+
 bool output_is_terminal(const struct output *out);
 void output_flush(struct output *out);
 
 /* Flush, check and close. In memory, discard. */
 void output_close(struct output *out);
+
+/* Close without writing what is buffered. A new file that is still empty is removed. */
+void output_discard(struct output *out);
 
 /* End an output in memory and return its bytes, followed by a NUL. The caller frees them. */
 char *output_take(struct output *out);

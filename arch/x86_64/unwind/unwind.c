@@ -23,7 +23,7 @@ void unwinder_init(struct unwinder *unwinder, const struct unwind_space *space, 
     static const struct stack_range no_stack;
 
     rule_cache_init(&unwinder->cache, cache, cache_size);
-    unwinder->stack = &no_stack;
+    unwinder->stack = unwinder->thread_stack = &no_stack;
     unwinder->view.space = space;
     unwinder->work_limit = UNWIND_SAMPLE_WORK;
 }
@@ -183,6 +183,8 @@ static const struct stack_range *find_stack(struct unwinder *unwinder, uint64_t 
 {
     if (stack_holds(unwinder->stack, pointer, 1))
         return unwinder->stack;
+    if (stack_holds(unwinder->thread_stack, pointer, 1))
+        return unwinder->thread_stack;
 
     const struct stack_range *stack = space_find_stack(unwinder->view.space, pointer);
 

@@ -1,0 +1,25 @@
+/* Files, named as in the Shell if one is running, and otherwise from the agent's own folder. */
+#ifndef AGENT_UEFI_FILES_H
+#define AGENT_UEFI_FILES_H
+
+#include "agent/uefi/firmware.h"
+
+/* The caller frees the result, which is NULL if there is no such place. */
+EFI_DEVICE_PATH *path_on_device(EFI_HANDLE device, struct span name);
+EFI_DEVICE_PATH *path_of_file(struct span name);
+
+EFI_FILE *file_open(struct span name, uint64_t mode);
+
+/* The options in pmckit.cfg, in UTF-8 or UTF-16; or an empty span. */
+struct span read_options_file(char *text, uint32_t size);
+
+/* The log as a file. An existing one is kept as NAME.old. */
+bool file_log_open(struct span name, struct message *why);
+
+/* With `all`, whatever has been recorded; otherwise only once the buffer is filling up. */
+void file_log_write(bool all);
+
+/* False if any write failed. */
+bool file_log_close(struct message *why);
+
+#endif

@@ -1,0 +1,167 @@
+#include "agent/uefi/images.h"
+
+#define FIRMWARE_VOLUME_GUID {0x220E73B6, 0x6BDB, 0x4413, {0x84, 0x05, 0xB9, 0x74, 0xB1, 0x08, 0x61, 0x9A}}
+
+enum {
+    MOST_WATCHED = 256,
+    MOST_PATH_NODES = 64,
+    FIRMWARE_FILE_NODE = 6,
+    SECTION_USER_INTERFACE = 0x15,
+    PAGE = 4096,
+};
+
+struct firmware_volume {
+    void *attribute_and_file_functions[3];
+    EFI_STATUS(EFIAPI *read_section)(struct firmware_volume *volume, const EFI_GUID *file, UINT8 type,
+                                     UINTN instance, void **buffer, UINTN *size, UINT32 *trust);
+};
+
+/* The images that may yet go away: applications, and all that came after the agent. */
+static struct watched {
+    EFI_HANDLE handle;
+    uint64_t base, size;
+} watched[MOST_WATCHED];
+
+static uint32_t watched_count;
+static EFI_EVENT load_event;
+static void *registration;
+static bool replaying;
+
+bool is_readable(uint64_t address, uint64_t size)
+{
+    struct space_view view = {.space = agent.setup.space};
+
+    for (uint64_t page = address & -(uint64_t)PAGE; page < address + size; page += PAGE) {
+        if (!space_has_code(&view, page, PAGE))
+            return false;
+    }
+    return address && address + size > address;
+}
+
+static void name_firmware_file(const EFI_LOADED_IMAGE *loaded, const void *unaligned, struct message *name)
+{
+    struct firmware_volume *volume = firmware_protocol(loaded->DeviceHandle, GUID(FIRMWARE_VOLUME_GUID));
+    CHAR16 wide[IMAGE_NAME_MAX + 1] = {0};
+    void *buffer = wide;
+    UINTN size = sizeof wide - sizeof *wide;
+    UINT32 trust;
+    EFI_GUID file;
+
+    __builtin_memcpy(&file, unaligned, sizeof file);
+    if (volume && !EFI_ERROR(volume->read_section(volume, &file, SECTION_USER_INTERFACE, 0, &buffer, &size, &trust)))
+        name->length = (uint32_t)narrow(name->text, sizeof name->text, wide, IMAGE_NAME_MAX);
+    if (!name->length)
+        message_add(name, "%08x-%04x-%04x", file.Data1, file.Data2, file.Data3);
+}
+
+static void find_name(const EFI_LOADED_IMAGE *loaded, struct message *name, struct message *path)
+{
+    const EFI_DEVICE_PATH *node = loaded->FilePath;
+    char part[IMAGE_PATH_MAX + 1];
+
+    for (unsigned count = 0; node && !IsDevicePathEndType(node) && count < MOST_PATH_NODES; count++) {
+        const size_t size = (size_t)DevicePathNodeLength(node);
+
+        if (size < sizeof *node)
+            break;
+        if (node->Type == MEDIA_DEVICE_PATH && node->SubType == FIRMWARE_FILE_NODE)
+            name_firmware_file(loaded, node + 1, name);
+        if (node->Type == MEDIA_DEVICE_PATH && node->SubType == MEDIA_FILEPATH_DP) {
+            narrow(part, sizeof part, (const CHAR16 *)(node + 1), (size - sizeof *node) / 2);
+            message_add(path, "%s%s", path->length && *part != '\\' ? "\\" : "", part);
+        }
+        node = NextDevicePathNode(node);
+    }
+}
+
+static void announce(const EFI_LOADED_IMAGE *loaded)
+{
+    struct message name = {0}, path = {0};
+    struct image_record record;
+    struct pe_image pe;
+    const uint32_t size = (uint32_t)loaded->ImageSize;
+
+    if (loaded->ImageSize != size || !is_readable((uintptr_t)loaded->ImageBase, size))
+        return;
+    if (loaded == firmware.loaded)
+        message_add(&name, "pmckit");
+    else
+        find_name(loaded, &name, &path);
+    pe_describe(&record, loaded->ImageBase, size, name.text, path.text);
+    agent_add_image(&record);
+    if (pe_open(&pe, loaded->ImageBase, size, true))
+        grub_consider(&pe);
+}
+
+void images_rescan(void)
+{
+    for (struct watched *image = watched + watched_count; image-- > watched;) {
+        const EFI_LOADED_IMAGE *loaded = firmware_protocol(image->handle, GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID));
+
+        if (!loaded) {
+            grub_forget(image->base);
+            if (image->size)
+                agent_remove_image(image->base, image->base + image->size);
+            *image = watched[--watched_count];
+        } else if ((uintptr_t)loaded->ImageBase != image->base || loaded->ImageSize != image->size) {
+            /* shim writes its second stage over its own entry, and is still on the stack. */
+            *image = (struct watched){image->handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize};
+            announce(loaded);
+        }
+    }
+    grub_scan();
+    agent_release_held();
+}
+
+/* The firmware may give a new image the handle of one that has gone. */
+static void forget_handle(EFI_HANDLE handle)
+{
+    for (struct watched *image = watched + watched_count; image-- > watched;) {
+        if (image->handle == handle) {
+            grub_forget(image->base);
+            *image = watched[--watched_count];
+        }
+    }
+}
+
+static EFIAPI void on_load(EFI_EVENT event, void *context)
+{
+    EFI_HANDLE handle;
+    UINTN size = sizeof handle;
+
+    (void)event, (void)context;
+    while (!EFI_ERROR(firmware.boot->LocateHandle(ByRegisterNotify, NULL, registration, &size, &handle))) {
+        const EFI_LOADED_IMAGE *loaded = firmware_protocol(handle, GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID));
+
+        if (!loaded)
+            continue;
+        forget_handle(handle);
+        if (!replaying)
+            images_rescan();
+        announce(loaded);
+        if ((!replaying || loaded->ImageCodeType == EfiLoaderCode) && watched_count < MOST_WATCHED)
+            watched[watched_count++] = (struct watched){handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize};
+    }
+}
+
+bool images_watch(struct message *why)
+{
+    EFI_BOOT_SERVICES *boot = firmware.boot;
+
+    if (EFI_ERROR(boot->CreateEvent(EVT_NOTIFY_SIGNAL, TPL_NOTIFY, on_load, NULL, &load_event)) ||
+        EFI_ERROR(boot->RegisterProtocolNotify(GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID), load_event, &registration)))
+        return message_add(why, "the firmware does not report loaded images");
+
+    /* A new registration starts with the images that exist. */
+    replaying = true;
+    boot->SignalEvent(load_event);
+    replaying = false;
+    return true;
+}
+
+void images_unwatch(void)
+{
+    if (load_event)
+        firmware.boot->CloseEvent(load_event);
+    load_event = NULL;
+}

@@ -1,0 +1,67 @@
+/* The agent's own gate for vector 2, on an IST stack, in front of whatever handler was there. */
+#ifndef ARCH_X86_64_NMI_H
+#define ARCH_X86_64_NMI_H
+
+/* For nmi_entry.S: offsets in struct nmi_gate, which lies just above the stack. */
+#define GATE_IST_SLOT     0
+#define GATE_NEXT_HANDLER 8
+#define GATE_NEXT_STACK   16
+#define GATE_AGAIN        24
+#define GATE_NESTED_TOP   96
+#define GATE_TASK_STATE   104
+
+#ifndef __ASSEMBLER__
+
+#include <stddef.h>
+
+#include "arch/x86_64/descriptors.h"
+#include "format/message.h"
+
+enum {
+    NMI_STACK_BYTES = 6 * 1024
+};
+
+struct nmi_frame {
+    uint64_t registers[16]; /* by their number in instructions */
+    uint64_t pc, cs, flags, rsp, ss;
+};
+
+struct nmi_gate {
+    void *ist_slot;        /* in the task state */
+    uint64_t next_handler; /* 0 if there was none */
+    uint64_t next_stack;   /* its IST stack, or 0 */
+    uint64_t again;        /* an NMI came while the handler ran */
+
+    /* An SMI can unblock NMIs early. While the handler runs, a second one lands here. */
+    uint64_t nested_stack[8];
+    uint64_t nested_mark; /* 0, where the first stack has `ist_slot` */
+
+    struct task_state *task_state;
+    struct table_pointer found_idt;
+    struct idt_gate found_gate;
+    struct nmi_gate *next; /* in the list of installed gates */
+    struct task_state own_task_state;
+    bool installed;
+};
+
+struct __attribute__((aligned(16))) nmi_context {
+    uint8_t stack[NMI_STACK_BYTES];
+    struct nmi_gate gate;
+};
+
+_Static_assert(offsetof(struct nmi_gate, again) == GATE_AGAIN, "nmi_entry.S");
+_Static_assert(offsetof(struct nmi_gate, nested_mark) == GATE_NESTED_TOP, "nmi_entry.S");
+_Static_assert(offsetof(struct nmi_gate, task_state) == GATE_TASK_STATE, "nmi_entry.S");
+
+/* The agent defines this. It returns false to pass the NMI on to the earlier handler. */
+bool nmi_handle(struct nmi_gate *gate, const struct nmi_frame *frame);
+
+/*
+ * Takes this CPU's NMIs. With `idt_copy`, 256 gates, it leaves the IDT that it finds alone and
+ * switches to a copy. Callers take turns.
+ */
+bool nmi_install(struct nmi_context *context, struct idt_gate *idt_copy, struct message *why);
+void nmi_remove(struct nmi_context *context);
+
+#endif
+#endif

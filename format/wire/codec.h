@@ -1,0 +1,71 @@
+/*
+ * The grammar of a frame of records, which the encoder and the decoder share. Stacks are paths in
+ * a table that both sides build, and forget at the start of each epoch. See docs/wire-format.md.
+ */
+#ifndef FORMAT_WIRE_CODEC_H
+#define FORMAT_WIRE_CODEC_H
+
+#include "format/catalog.h"
+#include "format/wire/frame.h"
+
+enum {
+    CODEC_MAX_ENTRIES = 1 << 15,
+    CODEC_COUNT_BITS = 0,  /* the base width of a count of new entries */
+    CODEC_OFFSET_BITS = 6, /* of a difference between addresses */
+    CODEC_TIME_SHIFT = 8,  /* a sample's time is corrected in units of this power of two */
+};
+
+/* An item starts with as many 1 bits as its number, and all but the last then have a 0. */
+enum codec_item {
+    ITEM_KNOWN_STACK,
+    ITEM_NEW_STACK,
+    ITEM_CONTEXT,
+    ITEM_TIME,
+    ITEM_RECORD,
+    ITEM_IMAGE, /* an image record that also becomes an entry */
+    ITEM_END,
+};
+
+/* Who took a sample. Each frame starts with all fields 0. */
+enum context_field {
+    CONTEXT_CPU,
+    CONTEXT_FLAGS,
+    CONTEXT_COUNTER,
+    CONTEXT_PID,
+    CONTEXT_TID,
+    CONTEXT_FIELDS,
+};
+
+struct codec_header {
+    uint32_t session; /* differs between sessions */
+    uint32_t frame;   /* counts up from 0 */
+    uint32_t epoch;
+    uint32_t next_id;
+    uint64_t samples; /* in all earlier frames */
+    uint64_t time;
+    uint64_t step; /* from one sample to the next, unless an ITEM_TIME says otherwise */
+};
+
+void codec_put_header(struct frame_writer *writer, const struct codec_header *header);
+void codec_get_header(struct frame_reader *reader, struct codec_header *header);
+
+void codec_put_item(struct frame_writer *writer, enum codec_item item);
+enum codec_item codec_get_item(struct frame_reader *reader);
+
+/* `time` is that of the last item, and becomes the record's. */
+void codec_put_record(struct frame_writer *writer, const struct pmclog_header *record,
+                      uint64_t *time);
+
+/* False if it is not a sound record. `record` has room for PMCLOG_MAX_RECORD bytes. */
+bool codec_get_record(struct frame_reader *reader, struct pmclog_header *record, uint64_t *time);
+
+void codec_context_of(const struct pmclog_callchain *sample, uint32_t context[CONTEXT_FIELDS]);
+void codec_apply_context(struct pmclog_callchain *sample, const uint32_t context[CONTEXT_FIELDS]);
+
+/* The width of an id, when `next_id` is the first one not given out. Id 0 is the empty stack. */
+static inline unsigned codec_id_bits(uint32_t next_id)
+{
+    return next_id > 1 ? 32 - (unsigned)__builtin_clz(next_id - 1) : 0;
+}
+
+#endif

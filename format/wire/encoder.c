@@ -1,0 +1,361 @@
+#include "format/wire/encoder.h"
+
+enum {
+    FRAME_FULL_BYTES = 400, /* a frame ends with the item that passes this */
+    NEIGHBOURHOOD_SHIFT = 9,
+    REPEAT_BUDGET_BYTES = 2048,
+    ENTRY_BYTES = sizeof(struct encoder_entry) + 3 * sizeof(uint16_t),
+};
+
+void encoder_init(struct encoder *encoder, void *memory, size_t size, uint32_t baud)
+{
+    const size_t room = size - FRAME_MAX_BYTES;
+    uint32_t capacity = 1024;
+
+    while (capacity < CODEC_MAX_ENTRIES && capacity * 2 * ENTRY_BYTES <= room - room / 4)
+        capacity *= 2;
+    __builtin_memset(encoder, 0, sizeof *encoder);
+    encoder->epoch_byte_limit = baud / 10 * 14 / 10;
+    encoder->epoch_is_over = true;
+    encoder->capacity = capacity;
+    encoder->entries = memory;
+    encoder->by_path = (uint16_t *)(encoder->entries + capacity);
+    encoder->by_address = encoder->by_path + capacity;
+    encoder->by_neighbourhood = encoder->by_address + capacity;
+    encoder->frame = (uint8_t *)(encoder->by_neighbourhood + capacity);
+    encoder->catalog.bytes = encoder->frame + FRAME_MAX_BYTES;
+    encoder->catalog.capacity = (uint32_t)(room - capacity * ENTRY_BYTES);
+}
+
+struct encoded encoder_flush(struct encoder *encoder)
+{
+    if (!encoder->frame_is_open)
+        return (struct encoded){0};
+    codec_put_item(&encoder->writer, ITEM_END);
+
+    const uint32_t length = frame_end(&encoder->writer);
+
+    encoder->frame_is_open = false;
+    encoder->epoch_bytes += length;
+    encoder->header.frame++;
+    return (struct encoded){encoder->frame, length, encoder->closing ? 2 : 1, false};
+}
+
+static struct frame_writer *begin_item(struct encoder *encoder, enum codec_item item)
+{
+    if (!encoder->frame_is_open) {
+        frame_begin(&encoder->writer, encoder->frame, FRAME_RECORDS);
+        codec_put_header(&encoder->writer, &encoder->header);
+        __builtin_memset(encoder->context, 0, sizeof encoder->context);
+        encoder->frame_step = encoder->header.step;
+        encoder->frame_is_open = true;
+    }
+    codec_put_item(&encoder->writer, item);
+    return &encoder->writer;
+}
+
+static void put_record(struct encoder *encoder, enum codec_item item,
+                       const struct pmclog_header *record)
+{
+    codec_put_record(begin_item(encoder, item), record, &encoder->header.time);
+}
+
+static void begin_epoch(struct encoder *encoder, uint64_t now)
+{
+    __builtin_memset(encoder->by_path, 0, 3 * sizeof(uint16_t) * encoder->capacity);
+    encoder->entries[0] = (struct encoder_entry){0};
+    encoder->header.epoch++;
+    encoder->header.next_id = 1;
+    encoder->image_count = encoder->last_depth = encoder->epoch_bytes = 0;
+    encoder->epoch_time = now;
+    encoder->epoch_is_over = false;
+    encoder->repeating = true;
+    encoder->repeat_offset = encoder->repeat_seen = 0;
+    encoder->repeat_budget = REPEAT_BUDGET_BYTES;
+}
+
+/* Images are repeated when a sample touches them. Many threads take turns over several epochs. */
+static void repeat_next(struct encoder *encoder)
+{
+    const struct pmclog_header *record = catalog_next(&encoder->catalog, &encoder->repeat_offset);
+
+    if (!record) {
+        encoder->repeating = false;
+        if (encoder->repeat_skip >= encoder->repeat_seen)
+            encoder->repeat_skip = 0;
+        return;
+    }
+    if (record->type >= PMCLOG_THREAD_CREATE) {
+        if (encoder->repeat_seen++ < encoder->repeat_skip || encoder->repeat_budget < record->length)
+            return;
+        encoder->repeat_budget -= record->length;
+        encoder->repeat_skip++;
+    }
+    if (!image_of_record(record))
+        put_record(encoder, ITEM_RECORD, record);
+}
+
+static uint32_t slot_of(const struct encoder *encoder, uint64_t key)
+{
+    return (uint32_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> 40) & (encoder->capacity - 1);
+}
+
+static uint16_t *path_bucket(const struct encoder *encoder, uint32_t parent, uint64_t address)
+{
+    return &encoder->by_path[slot_of(encoder, address ^ (uint64_t)parent << 33)];
+}
+
+/* Fills `last_path` with the ids of the known outer frames, and returns how many there are. */
+static uint32_t match(struct encoder *encoder, const struct pmclog_callchain *sample, uint32_t depth)
+{
+    const struct encoder_entry *entries = encoder->entries;
+    uint32_t known = 0;
+
+    while (known < depth && known < encoder->last_depth &&
+           entries[encoder->last_path[known]].address == sample->frames[depth - 1 - known])
+        known++;
+    for (; known < depth; known++) {
+        const uint16_t parent = known ? encoder->last_path[known - 1] : 0;
+        const uint64_t address = sample->frames[depth - 1 - known];
+        uint16_t id = *path_bucket(encoder, parent, address);
+
+        while (id && (entries[id].address != address || entries[id].parent != parent))
+            id = entries[id].next;
+        if (!id)
+            break;
+        encoder->last_path[known] = id;
+    }
+    return encoder->last_depth = known;
+}
+
+static const struct encoder_image *touched_image(const struct encoder *encoder, uint64_t start,
+                                                 uint64_t end)
+{
+    for (uint32_t i = 0; i < encoder->image_count; i++) {
+        if (start < encoder->images[i].end && encoder->images[i].start < end)
+            return &encoder->images[i];
+    }
+    return NULL;
+}
+
+/* Returns whether it wrote an item. A stack is then useless to a reader who missed that. */
+static bool define_image(struct encoder *encoder, uint64_t address)
+{
+    if (encoder->image_count == ENCODER_IMAGES || touched_image(encoder, address, address + 1))
+        return false;
+
+    const struct pmclog_header *record = catalog_find_image(&encoder->catalog, address, address + 1);
+
+    if (!record)
+        return false;
+
+    const struct image_record *image = image_of_record(record);
+
+    put_record(encoder, ITEM_IMAGE, record);
+
+    const uint16_t id = (uint16_t)encoder->header.next_id++;
+
+    encoder->entries[id] = (struct encoder_entry){.address = image->base, .image = id};
+    encoder->images[encoder->image_count++] =
+        (struct encoder_image){image->base, image->base + image->size, id};
+    return true;
+}
+
+/* Writes an address as a difference from an entry in the same image, and returns that entry. */
+static uint32_t put_address(struct encoder *encoder, struct encoder_entry entry, uint32_t reference)
+{
+    const unsigned id_bits = codec_id_bits(encoder->header.next_id);
+    const uint32_t candidates[] = {
+        reference + 1,
+        encoder->by_address[slot_of(encoder, entry.address)],
+        encoder->by_neighbourhood[slot_of(encoder, entry.address >> NEIGHBOURHOOD_SHIFT)],
+        encoder->header.next_id - 1,
+        entry.image,
+    };
+    uint32_t best = 0;
+    unsigned least = UINT32_MAX;
+
+    for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++) {
+        const uint32_t id = candidates[i];
+
+        if (id >= encoder->header.next_id || encoder->entries[id].image != entry.image)
+            continue;
+
+        const uint64_t difference = zigzag(entry.address - encoder->entries[id].address);
+        const unsigned bits = (id == reference + 1 ? 0 : id_bits) +
+                              (difference ? frame_number_bits(difference, CODEC_OFFSET_BITS) : 0);
+
+        if (bits < least) {
+            least = bits;
+            best = id;
+        }
+    }
+
+    const uint64_t difference = zigzag(entry.address - encoder->entries[best].address);
+
+    frame_put(&encoder->writer, (best != reference + 1) | (unsigned)(difference != 0) << 1, 2);
+    if (best != reference + 1)
+        frame_put(&encoder->writer, best, id_bits);
+    if (difference)
+        frame_put_number(&encoder->writer, difference, CODEC_OFFSET_BITS);
+    return best;
+}
+
+static void put_stack(struct encoder *encoder, const struct pmclog_callchain *sample, uint32_t depth)
+{
+    const uint32_t known = encoder->last_depth;
+    uint16_t parent = known ? encoder->last_path[known - 1] : 0;
+    uint32_t reference = parent;
+    struct frame_writer *writer = begin_item(encoder, known == depth ? ITEM_KNOWN_STACK : ITEM_NEW_STACK);
+
+    frame_put(writer, parent, codec_id_bits(encoder->header.next_id));
+    if (known < depth)
+        frame_put_number(writer, depth - known - 1, CODEC_COUNT_BITS);
+    for (uint32_t level = known; level < depth; level++) {
+        const uint64_t address = sample->frames[depth - 1 - level];
+        const struct encoder_image *image = touched_image(encoder, address, address + 1);
+        uint16_t *bucket = path_bucket(encoder, parent, address);
+        const struct encoder_entry entry = {address, parent, image ? image->id : 0, *bucket};
+
+        reference = put_address(encoder, entry, reference);
+        parent = (uint16_t)encoder->header.next_id++;
+        encoder->entries[parent] = entry;
+        *bucket = encoder->last_path[level] = parent;
+        encoder->by_address[slot_of(encoder, address)] = parent;
+        encoder->by_neighbourhood[slot_of(encoder, address >> NEIGHBOURHOOD_SHIFT)] = parent;
+    }
+    encoder->last_depth = depth;
+}
+
+static void put_context(struct encoder *encoder, const struct pmclog_callchain *sample)
+{
+    static const uint32_t none[CONTEXT_FIELDS];
+    const uint32_t *before = encoder->frame_is_open ? encoder->context : none;
+    uint32_t context[CONTEXT_FIELDS], changed = 0;
+
+    codec_context_of(sample, context);
+    for (unsigned i = 0; i < CONTEXT_FIELDS; i++)
+        changed |= (unsigned)(context[i] != before[i]) << i;
+    if (!changed)
+        return;
+
+    struct frame_writer *writer = begin_item(encoder, ITEM_CONTEXT);
+
+    frame_put(writer, changed, CONTEXT_FIELDS);
+    for (unsigned i = 0; i < CONTEXT_FIELDS; i++) {
+        if (changed >> i & 1)
+            frame_put_number(writer, context[i] ^ encoder->context[i], 2);
+        encoder->context[i] = context[i];
+    }
+}
+
+/* Samples are taken to be evenly spaced, until one is more than two steps off. */
+static void put_time(struct encoder *encoder, uint64_t now)
+{
+    struct codec_header *header = &encoder->header;
+    const uint64_t step = encoder->frame_is_open ? encoder->frame_step : header->step;
+    const uint64_t error = now - (header->time + step);
+
+    if (error + 2 * step > 4 * step) {
+        const uint64_t units = (uint64_t)((int64_t)error >> CODEC_TIME_SHIFT);
+
+        frame_put_number(begin_item(encoder, ITEM_TIME), zigzag(units), 9);
+        header->time += units << CODEC_TIME_SHIFT;
+    }
+}
+
+static void learn_step(struct encoder *encoder, uint64_t now)
+{
+    struct codec_header *header = &encoder->header;
+    const int64_t gap = (int64_t)(now - encoder->last_sample_time);
+    const int64_t weight = header->samples < 128 ? (int64_t)header->samples : 128;
+
+    if (weight && gap >= 0 && gap < INT64_C(1) << 40)
+        header->step = (uint64_t)((int64_t)header->step + (gap - (int64_t)header->step) / weight);
+    encoder->last_sample_time = now;
+}
+
+static bool epoch_must_end(const struct encoder *encoder, uint64_t now, uint32_t depth)
+{
+    return encoder->epoch_is_over || encoder->epoch_bytes >= encoder->epoch_byte_limit ||
+           encoder->header.next_id + depth + ENCODER_IMAGES - encoder->image_count > encoder->capacity ||
+           (encoder->tsc_hz && (int64_t)(now - encoder->epoch_time) > (int64_t)encoder->tsc_hz * 7 / 5);
+}
+
+/* Writes at most one long item. Returns whether that was the sample. */
+static bool add_sample(struct encoder *encoder, const struct pmclog_callchain *sample)
+{
+    const uint32_t depth = (uint32_t)pmclog_frame_count(sample);
+
+    if (encoder->repeating) {
+        repeat_next(encoder);
+        return false;
+    }
+    for (uint32_t level = match(encoder, sample, depth); level < depth; level++) {
+        if (define_image(encoder, sample->frames[depth - 1 - level]))
+            return false;
+    }
+    put_context(encoder, sample);
+    put_time(encoder, sample->header.tsc);
+    put_stack(encoder, sample, depth);
+    encoder->header.time += encoder->frame_step;
+    learn_step(encoder, sample->header.tsc);
+    encoder->header.samples++;
+    return true;
+}
+
+static void begin_session(struct encoder *encoder, const struct pmclog_initialize *record)
+{
+    const uint64_t unique = record->header.tsc ^ (uint64_t)record->seconds << 20 ^ encoder->header.session;
+
+    encoder->header = (struct codec_header){
+        .session = (uint32_t)(unique * UINT64_C(0x9E3779B97F4A7C15) >> 40), .time = record->header.tsc};
+    encoder->catalog.used = encoder->catalog.sent = 0;
+    encoder->tsc_hz = record->tsc_hz >> 40 ? 0 : record->tsc_hz;
+    encoder->closing = encoder->from_agent = false;
+    begin_epoch(encoder, record->header.tsc);
+    encoder->repeating = false;
+}
+
+static void add_record(struct encoder *encoder, const struct pmclog_header *record)
+{
+    uint64_t start, end;
+
+    /* The decoder makes these again from the image records. */
+    if (record->type == PMCLOG_MAP_IN && encoder->from_agent)
+        return;
+    encoder->from_agent |= extension_payload(record, EXTENSION_WRITER, 0) != NULL;
+    encoder->closing |= record->type == PMCLOG_CLOSE || extension_payload(record, EXTENSION_TOTALS, 0);
+    if (record_remaps(record, &start, &end) && touched_image(encoder, start, end))
+        encoder->epoch_is_over = true;
+    encoder->repeating = false; /* the update may move the records */
+    catalog_update(&encoder->catalog, record);
+    put_record(encoder, ITEM_RECORD, record);
+}
+
+struct encoded encoder_add(struct encoder *encoder, const struct pmclog_header *record)
+{
+    const struct pmclog_callchain *sample = (const struct pmclog_callchain *)record;
+    const bool is_sample = record->type == PMCLOG_CALLCHAIN && record->length % 8 == 0;
+    const bool new_epoch =
+        is_sample && epoch_must_end(encoder, record->tsc, (uint32_t)pmclog_frame_count(sample));
+    bool taken = true;
+
+    if (encoder->frame_is_open && (new_epoch || record->type == PMCLOG_INITIALIZE))
+        return encoder_flush(encoder);
+    if (record->type == PMCLOG_INITIALIZE)
+        begin_session(encoder, (const struct pmclog_initialize *)record);
+    if (new_epoch)
+        begin_epoch(encoder, record->tsc);
+    if (is_sample)
+        taken = add_sample(encoder, sample);
+    else
+        add_record(encoder, record);
+
+    struct encoded result = {0};
+
+    if (encoder->writer.length >= FRAME_FULL_BYTES || record->type == PMCLOG_CLOSE)
+        result = encoder_flush(encoder);
+    result.taken = taken;
+    return result;
+}

@@ -1,0 +1,67 @@
+/* Turns records into frames. It does a bounded amount of work for each record, and never waits. */
+#ifndef FORMAT_WIRE_ENCODER_H
+#define FORMAT_WIRE_ENCODER_H
+
+#include "format/wire/codec.h"
+
+enum {
+    ENCODER_MIN_MEMORY = 40 * 1024,
+    ENCODER_IMAGES = 64, /* that one epoch can touch */
+};
+
+struct encoder_entry {
+    uint64_t address;
+    uint16_t parent;
+    uint16_t image; /* the entry of the image that holds the address, or 0 */
+    uint16_t next;  /* with the same hash of parent and address */
+};
+
+struct encoder {
+    struct codec_header header; /* as the next item finds things */
+    struct frame_writer writer;
+    bool frame_is_open;
+    bool from_agent;
+    bool closing; /* the session's last frames are sent twice, as nothing follows to mend them */
+    uint32_t context[CONTEXT_FIELDS];
+    uint64_t frame_step;
+    uint64_t last_sample_time;
+
+    uint64_t tsc_hz, epoch_time;
+    uint32_t epoch_bytes, epoch_byte_limit;
+    bool epoch_is_over;
+    bool repeating; /* the standing records, up to `repeat_budget` bytes of the optional ones */
+    uint32_t repeat_offset, repeat_skip, repeat_seen, repeat_budget;
+
+    struct catalog catalog;
+    struct encoder_image {
+        uint64_t start, end;
+        uint16_t id;
+    } images[ENCODER_IMAGES];
+    uint32_t image_count;
+
+    uint32_t capacity; /* of entries and of each index; a power of two */
+    struct encoder_entry *entries;
+    uint16_t *by_path, *by_address, *by_neighbourhood;
+    uint16_t last_path[PMCLOG_MAX_FRAMES];
+    uint32_t last_depth;
+    uint8_t *frame;
+};
+
+/* `memory` is aligned to 8. An epoch lasts for at most 1.4 s of a line at `baud`. */
+void encoder_init(struct encoder *encoder, void *memory, size_t size, uint32_t baud);
+
+/* A finished frame, valid until the next call. */
+struct encoded {
+    const uint8_t *bytes;
+    uint32_t length; /* 0 if no frame was finished */
+    uint32_t copies; /* how often to send it */
+    bool taken;      /* else offer the same record again */
+};
+
+/* The record is sound (pmclog_header_is_sound). */
+struct encoded encoder_add(struct encoder *encoder, const struct pmclog_header *record);
+
+/* Finishes the open frame, if there is one. */
+struct encoded encoder_flush(struct encoder *encoder);
+
+#endif

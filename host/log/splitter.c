@@ -1,0 +1,107 @@
+#include "host/log/splitter.h"
+
+#include "format/pmclog.h"
+#include "host/util/memory.h"
+
+enum {
+    BUFFER_SIZE = 128 * 1024 /* stays in the cache between the read and the use */
+};
+
+struct log_splitter {
+    size_t start, end;
+    uint64_t offset; /* in the stream, of the buffer's first byte */
+    bool ended, searching;
+    struct log_damage damage;
+    uint8_t buffer[BUFFER_SIZE];
+};
+
+struct log_splitter *log_splitter_new(void)
+{
+    return xcalloc(1, sizeof(struct log_splitter));
+}
+
+void log_splitter_free(struct log_splitter *splitter)
+{
+    free(splitter);
+}
+
+void *log_splitter_space(struct log_splitter *splitter, size_t *room)
+{
+    memmove(splitter->buffer, splitter->buffer + splitter->start, splitter->end - splitter->start);
+    splitter->offset += splitter->start;
+    splitter->end -= splitter->start;
+    splitter->start = 0;
+    *room = BUFFER_SIZE - splitter->end;
+    return splitter->buffer + splitter->end;
+}
+
+void log_splitter_add(struct log_splitter *splitter, size_t count)
+{
+    splitter->end += count;
+    splitter->ended = !count;
+}
+
+static const struct pmclog_header *header_at(const struct log_splitter *splitter, size_t at)
+{
+    return (const struct pmclog_header *)(splitter->buffer + at);
+}
+
+static void skip_byte(struct log_splitter *splitter)
+{
+    if (!splitter->searching && !splitter->damage.places++)
+        splitter->damage.first_offset = splitter->offset + splitter->start;
+    splitter->searching = true;
+    splitter->damage.skipped_bytes++;
+    splitter->start++;
+}
+
+/*
+ * If bytes went missing inside a record, its tail is the start of later ones. Reading that as
+ * frames would make a wrong stack, so a sample that holds a record's header is given up.
+ */
+static bool swallows_a_record(const struct log_splitter *splitter, size_t length)
+{
+    for (size_t at = splitter->start + 4; at < splitter->start + length; at++) {
+        if (at + sizeof(struct pmclog_header) <= splitter->end && pmclog_header_is_sound(header_at(splitter, at)))
+            return true;
+    }
+    return false;
+}
+
+const void *log_splitter_next(struct log_splitter *splitter)
+{
+    for (;; skip_byte(splitter)) {
+        const struct pmclog_header *header = header_at(splitter, splitter->start);
+        size_t left = splitter->end - splitter->start;
+        bool has_header = left >= sizeof(*header);
+
+        if (has_header && !pmclog_header_is_sound(header))
+            continue;
+        if (has_header && header->length > left && splitter->ended && swallows_a_record(splitter, left))
+            continue;
+        if (!has_header || header->length > left) {
+            if (splitter->ended) {
+                *(splitter->searching ? &splitter->damage.skipped_bytes : &splitter->damage.cut_bytes) += left;
+                splitter->start = splitter->end;
+            }
+            return NULL;
+        }
+
+        /* After damage, one sound header could be chance; two in a row are not. */
+        bool sees_next = left - header->length >= sizeof(*header);
+
+        if (!sees_next && splitter->searching && !splitter->ended)
+            return NULL;
+        if (sees_next && !pmclog_header_is_sound(header_at(splitter, splitter->start + header->length)) &&
+            header->type != PMCLOG_CLOSE && (splitter->searching || swallows_a_record(splitter, header->length)))
+            continue;
+        splitter->searching = false;
+        splitter->start += header->length;
+        return header;
+    }
+}
+
+const struct log_damage *log_splitter_damage(const struct log_splitter *splitter)
+{
+    return &splitter->damage;
+}

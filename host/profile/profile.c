@@ -1,0 +1,132 @@
+#include "host/log/reader.h"
+#include "host/profile/state.h"
+#include "host/util/diag.h"
+#include "host/util/paths.h"
+
+#define obstack_chunk_alloc xmalloc
+#define obstack_chunk_free  free
+
+enum {
+    STACK_CHUNK_BYTES = 1 << 20
+};
+
+struct profile *profile_new(const struct profile_options *options)
+{
+    static const char *const pseudo_names[] = {"[unknown]", "[cut]", "[halted]"};
+    struct profile *profile = xcalloc(1, sizeof(*profile));
+    struct profile_state *state = profile->state = xcalloc(1, sizeof(*state));
+
+    profile->options = *options;
+    state->symbols = symbols_create(&(struct symbols_options){
+        .paths = options->symbol_paths,
+        .path_count = options->symbol_path_count,
+        .target = options->target,
+        .root = options->root,
+        .agent_folder = kit_folder(),
+        .quiet = options->quiet,
+    });
+    state->address_cache = xcalloc(ADDRESS_CACHE_SIZE, sizeof(*state->address_cache));
+    obstack_begin(&state->stack_storage, STACK_CHUNK_BYTES);
+    for (size_t i = 0; i < ARRAY_SIZE(pseudo_names); i++)
+        *PROFILE_ADD(profile, functions, function_count) =
+            (struct profile_function){pseudo_names[i], PROFILE_FUNCTION_PSEUDO, PROFILE_NONE, 0, 0};
+    return profile;
+}
+
+static void forget_log_state(struct profile *profile)
+{
+    struct profile_state *state = profile->state;
+
+    spaces_reset(profile);
+    map_free(&state->counter_by_pmcid);
+    map_free(&state->thread_by_id);
+    map_free(&state->name_by_tid);
+}
+
+void profile_free(struct profile *profile)
+{
+    struct profile_state *state = profile->state;
+    void *arrays[] = {profile->logs, profile->events, profile->counters, profile->images, profile->loads,
+                      profile->functions, profile->locations, profile->stacks, profile->threads, profile->marks,
+                      profile->readings, profile->thread_counts, state->address_cache, state->buckets};
+
+    forget_log_state(profile);
+    for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
+        free(arrays[i]);
+    array_each (image, &state->images) {
+        map_free(&image->locations);
+        map_free(&image->functions);
+        map_free(&image->inlined_functions);
+    }
+    array_each (counter, &state->counters) {
+        array_free(&counter->periods);
+        array_free(&counter->drops);
+    }
+    array_free(&state->images);
+    array_free(&state->counters);
+    array_free(&state->hooks);
+    array_free(&state->locations);
+    array_free(&state->stand_ins);
+    array_free(&state->frames);
+    map_free(&state->unknown_locations);
+    obstack_free(&state->stack_storage, NULL);
+    intern_free(&state->strings);
+    symbols_destroy(state->symbols);
+    free(state);
+    free(profile);
+}
+
+void profile_on_sample(struct profile *profile, profile_sample_hook *hook, void *context)
+{
+    array_push(&profile->state->hooks, (struct hook){hook, context, false});
+}
+
+void profile_on_every_sample(struct profile *profile, profile_sample_hook *hook, void *context)
+{
+    array_push(&profile->state->hooks, (struct hook){hook, context, true});
+}
+
+void profile_begin_log(struct profile *profile, const char *name)
+{
+    struct profile_state *state = profile->state;
+
+    forget_log_state(profile);
+    *PROFILE_ADD(profile, logs, log_count) =
+        (struct profile_log){.name = intern_copy(&state->strings, name), .cpuid = "", .version = PMCLOG_VERSION_10};
+    profile->quality.closed = false;
+    state->accounted_before = profile->quality.taken;
+    state->taken_by_totals = 0;
+    state->source = SOURCE_NONE;
+    state->emulated = false;
+}
+
+int profile_read_log(struct profile *profile, const char *path)
+{
+    struct log_damage *total = &profile->quality.damage;
+    struct log_reader *reader;
+    int status = log_open(path, &reader);
+
+    if (status)
+        return status;
+    profile_begin_log(profile, path);
+    for (const void *record; (record = log_next(reader));)
+        profile_add_record(profile, record);
+    total->places += log_damage(reader)->places;
+    total->skipped_bytes += log_damage(reader)->skipped_bytes;
+    total->cut_bytes += log_damage(reader)->cut_bytes;
+    status = log_close(reader);
+    return status == EX_DATAERR ? 0 : status;
+}
+
+void profile_clear_counts(struct profile *profile)
+{
+    struct profile_state *state = profile->state;
+
+    for (size_t i = 0; i < profile->event_count; i++)
+        profile->events[i].total = profile->events[i].unmapped = (struct profile_count){0};
+    obstack_free(&state->stack_storage, NULL);
+    obstack_begin(&state->stack_storage, STACK_CHUNK_BYTES);
+    if (state->buckets)
+        memset(state->buckets, 0, state->bucket_count * sizeof(*state->buckets));
+    profile->stack_count = 0;
+}

@@ -1,0 +1,124 @@
+/* What is mapped where, at this point of the log. */
+#include "host/profile/state.h"
+
+struct process *process_of(struct profile *profile, int32_t pid)
+{
+    struct profile_state *state = profile->state;
+    uint64_t *number = map_slot(&state->process_by_pid, (uint32_t)pid);
+
+    if (!*number) {
+        array_add(&state->processes)->space.tag = ++state->last_tag;
+        *number = state->processes.count;
+    }
+    return &state->processes.items[*number - 1];
+}
+
+struct space *space_of(struct profile *profile, int32_t pid)
+{
+    return pid == PMCLOG_KERNEL_PID ? &profile->state->kernel : &process_of(profile, pid)->space;
+}
+
+/* The first mapping that ends above the address. */
+static size_t first_above(const struct space *space, uint64_t address)
+{
+    size_t low = 0, high = space->mappings.count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (space->mappings.items[middle].place.end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct mapping *space_find(const struct space *space, uint64_t address)
+{
+    size_t index = first_above(space, address);
+
+    return index < space->mappings.count && space->mappings.items[index].place.start <= address
+               ? &space->mappings.items[index]
+               : NULL;
+}
+
+static void insert(struct space *space, size_t index, struct mapping mapping)
+{
+    array_add(&space->mappings);
+    memmove(space->mappings.items + index + 1, space->mappings.items + index,
+            (space->mappings.count - 1 - index) * sizeof(mapping));
+    space->mappings.items[index] = mapping;
+}
+
+/* An image from the agent goes as a whole. FreeBSD's processes can unmap a part. */
+void space_unmap(struct profile *profile, int32_t pid, uint64_t start, uint64_t end, uint64_t tsc)
+{
+    struct space *space = space_of(profile, pid);
+    bool whole = current_log(profile)->from_agent;
+
+    space->tag = ++profile->state->last_tag;
+    for (size_t index = first_above(space, start);
+         start < end && index < space->mappings.count && space->mappings.items[index].place.start < end;) {
+        struct mapping *mapping = &space->mappings.items[index], upper = *mapping;
+
+        upper.place.start = end;
+        if (!whole && mapping->place.start < start) {
+            mapping->place.end = start;
+            index++;
+        } else {
+            profile->loads[mapping->load].unloaded_tsc = tsc;
+            memmove(mapping, mapping + 1, (--space->mappings.count - index) * sizeof(*mapping));
+        }
+        if (!whole && upper.place.end > end)
+            insert(space, index++, upper);
+    }
+}
+
+void space_map(struct profile *profile, int32_t pid, struct image_mapping place, uint64_t tsc)
+{
+    uint32_t image = image_id(place.image);
+
+    if (image == profile->image_count) {
+        *PROFILE_ADD(profile, images, image_count) = (struct profile_image){
+            .name = image_name(place.image), .path = image_path(place.image), .symbols = place.image};
+        array_add(&profile->state->images);
+    }
+    if (place.start >= place.end)
+        return;
+    space_unmap(profile, pid, place.start, place.end, tsc);
+    *PROFILE_ADD(profile, loads, load_count) =
+        (struct profile_load){image, pid, place.start, place.end, tsc, 0, (uint32_t)profile->log_count - 1};
+
+    struct space *space = space_of(profile, pid);
+
+    insert(space, first_above(space, place.start), (struct mapping){place, (uint32_t)profile->load_count - 1});
+}
+
+void space_fork(struct profile *profile, int32_t parent, int32_t child)
+{
+    if (parent == child || parent == PMCLOG_KERNEL_PID || child == PMCLOG_KERNEL_PID)
+        return;
+    process_of(profile, child);
+
+    const struct process *from = process_of(profile, parent);
+    struct process *to = process_of(profile, child);
+
+    to->parent = parent;
+    to->name = from->name;
+    to->space.tag = ++profile->state->last_tag;
+    to->space.mappings.count = 0;
+    array_append(&to->space.mappings, from->space.mappings.items, from->space.mappings.count);
+}
+
+void spaces_reset(struct profile *profile)
+{
+    struct profile_state *state = profile->state;
+
+    array_each (process, &state->processes)
+        array_free(&process->space.mappings);
+    array_free(&state->processes);
+    map_free(&state->process_by_pid);
+    array_free(&state->kernel.mappings);
+    state->kernel.tag = ++state->last_tag;
+}

@@ -1,0 +1,206 @@
+#include "host/symbols/search.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "host/util/output.h"
+
+enum {
+    PADDING_BYTES = 4096, /* by which a section may be shorter in the file than it is loaded */
+    MOST_ANCHORS = 8,
+};
+
+void search_add(struct search *search, const char *path, bool deep)
+{
+    array_push(&search->places, (struct search_place){xstrdup(path), deep});
+}
+
+static bool starts_like_a_program(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char magic[4];
+    bool is_program = fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic) &&
+                      (memcmp(magic, ELFMAG, SELFMAG) == 0 || memcmp(magic, "MZ", 2) == 0);
+
+    if (fd >= 0)
+        close(fd);
+    return is_program;
+}
+
+static void add_candidate(struct search *search, const char *path)
+{
+    char *real = starts_like_a_program(path) ? realpath(path, NULL) : NULL;
+    uint32_t known = search->paths.count;
+    bool is_new = real && intern_string(&search->paths, real) == known;
+    struct object *object = is_new ? object_open(real, search->names) : NULL;
+
+    free(real);
+    if (!object)
+        return;
+
+    struct candidate candidate = {
+        .path = intern_text(&search->paths, known),
+        .build_id = object->build_id ? intern_copy(search->names, object->build_id) : NULL,
+        .code_size = object->code_end - object->code_start,
+        .worth = object->worth,
+    };
+
+    array_each (section, &object->sections)
+        candidate.largest_section = MAX(candidate.largest_section, section->is_code ? section->size : 0);
+    array_push(&search->candidates, candidate);
+    object_close(object);
+}
+
+/* A build tree is mostly sources and compiled parts, which are not worth opening. */
+static bool is_part(const char *name)
+{
+    static const char *const endings[] = {".o", ".obj", ".a", ".lib", ".c", ".h", ".d", ".deps", ".txt", ".map"};
+    const char *dot = strrchr(name, '.');
+
+    for (size_t i = 0; dot && i < ARRAY_SIZE(endings); i++) {
+        if (strcmp(dot, endings[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int by_name(const FTSENT **left, const FTSENT **right)
+{
+    return strcmp((*left)->fts_name, (*right)->fts_name);
+}
+
+static void read_places(struct search *search)
+{
+    for (; search->places_read < search->places.count; search->places_read++) {
+        const struct search_place *place = &search->places.items[search->places_read];
+        FTS *tree = fts_open((char *[]){place->path, NULL}, FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, by_name);
+
+        for (FTSENT *entry; tree && (entry = fts_read(tree));) {
+            if (entry->fts_info == FTS_D && entry->fts_level && !place->deep)
+                fts_set(tree, entry, FTS_SKIP);
+            else if ((entry->fts_info == FTS_F || entry->fts_info == FTS_NSOK || entry->fts_info == FTS_SL) &&
+                     (!entry->fts_level || !is_part(entry->fts_name)))
+                add_candidate(search, entry->fts_path);
+        }
+        if (tree)
+            fts_close(tree);
+    }
+}
+
+/* Tries the start of each code section as the place where the image's code came from. */
+static bool holds_code(const struct object *object, const struct image_record *record, uint64_t *bias, uint64_t *identity)
+{
+    unsigned tried = 0;
+
+    *identity = 0;
+    array_each (section, &object->sections) {
+        if (!section->is_code || !section->stored || tried++ == MOST_ANCHORS)
+            continue;
+
+        uint64_t found = object_identity(object, section->address, record);
+
+        *identity = *identity ? *identity : found;
+        *bias = section->address - record->code_offset;
+        if (found == record->identity)
+            return true;
+    }
+    return false;
+}
+
+static bool could_fit(const struct candidate *candidate, const struct image_record *record)
+{
+    return record->code_size <= candidate->code_size + PADDING_BYTES &&
+           record->code_size + (uint64_t)PADDING_BYTES >= candidate->largest_section;
+}
+
+static bool is_named_for(const struct candidate *candidate, const struct image_record *record)
+{
+    const char *file = lbasename(candidate->path), *name = image_record_name(record);
+    size_t length = strlen(name);
+
+    return length && strncasecmp(file, name, length) == 0 && (!file[length] || file[length] == '.');
+}
+
+static void refuse(struct search *search, const struct candidate *candidate, const struct image_record *record)
+{
+    struct object *object = object_open(candidate->path, search->names);
+    struct image_record own = *record;
+    uint64_t bias, identity = 0;
+
+    own.code_size = could_fit(candidate, record) ? record->code_size : (uint32_t)MIN(candidate->largest_section, 1U << 28);
+    if (object)
+        holds_code(object, &own, &bias, &identity);
+    diag_warn("%s: is not the build of %s that ran, so it is not used: its code has identity %016" PRIx64
+              ", and the image's has %016" PRIx64, candidate->path, image_record_name(record), identity, record->identity);
+    object_close(object);
+}
+
+struct match search_image(struct search *search, const struct image_record *record)
+{
+    const struct candidate *namesake = NULL;
+    struct match best = {0};
+    uint64_t bias, identity;
+
+    if (!record->identity)
+        return best;
+    read_places(search);
+
+    /* Files of the image's own name go first: the same code can be linked into two. */
+    for (int pass = 0; pass < 2; pass++) {
+        array_each (candidate, &search->candidates) {
+            if (is_named_for(candidate, record) == pass || (best.code && candidate->worth <= best.code->worth))
+                continue;
+            if (!pass && candidate->worth >= WORTH_SYMBOLS)
+                namesake = candidate;
+
+            struct object *object = could_fit(candidate, record) ? object_open(candidate->path, search->names) : NULL;
+
+            if (object && holds_code(object, record, &bias, &identity)) {
+                object_close(best.code);
+                best = (struct match){object, object, bias};
+            } else {
+                object_close(object);
+            }
+        }
+    }
+    if (best.code) {
+        best.symbols = search_debug_file(search, best.code);
+        output_protect_path(best.code->path);
+        output_protect_path(best.symbols->path);
+    }
+    if (namesake && !search->quiet && (!best.code || best.symbols->worth < WORTH_SYMBOLS))
+        refuse(search, namesake, record);
+    return best;
+}
+
+struct object *search_debug_file(struct search *search, struct object *object)
+{
+    if (!object->build_id || object->worth == WORTH_LINES)
+        return object;
+
+    char *installed = xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", object->build_id, object->build_id + 2);
+
+    read_places(search);
+    add_candidate(search, installed);
+    free(installed);
+    array_each (candidate, &search->candidates) {
+        bool is_better = candidate->worth > object->worth && candidate->build_id &&
+                         strcmp(candidate->build_id, object->build_id) == 0;
+        struct object *debug = is_better ? object_open(candidate->path, search->names) : NULL;
+
+        if (debug)
+            return debug;
+    }
+    return object;
+}
+
+void search_free(struct search *search)
+{
+    array_each (place, &search->places)
+        free(place->path);
+    array_free(&search->places);
+    array_free(&search->candidates);
+    intern_free(&search->paths);
+}

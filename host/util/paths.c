@@ -1,0 +1,81 @@
+#include "host/util/paths.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/util/diag.h"
+#include "host/util/memory.h"
+
+const char *kit_folder(void)
+{
+    static char folder[PATH_MAX + 32];
+    char program[PATH_MAX] = "";
+
+    if (*folder || readlink("/proc/self/exe", program, sizeof(program) - 1) < 0)
+        return folder;
+
+    char *home = dirname(program);
+
+    snprintf(folder, sizeof(folder), "%s/lib/pmckit", home);
+    if (access(folder, F_OK) != 0)
+        snprintf(folder, sizeof(folder), "%s/lib/pmckit", dirname(home));
+    return folder;
+}
+
+char *kit_file(const char *name)
+{
+    char *path = xasprintf("%s/%s", kit_folder(), name);
+
+    if (access(path, R_OK) != 0)
+        diag_fail(EX_OSFILE, "%s: %m; build it with make, or install pmckit again", path);
+    return path;
+}
+
+char *find_program(const char *name)
+{
+    for (const char *rest = getenv("PATH"); rest && *rest;) {
+        size_t length = strcspn(rest, ":");
+        char *path = xasprintf("%.*s/%s", (int)length, rest, name);
+
+        if (length && access(path, X_OK) == 0)
+            return path;
+        free(path);
+        rest += length + (rest[length] == ':');
+    }
+    return NULL;
+}
+
+const void *map_file(const char *path, size_t *size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    void *bytes = MAP_FAILED;
+    struct stat status;
+
+    if (fd < 0)
+        return NULL;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        *size = (size_t)status.st_size;
+        /* Writable, though private: libelf converts some structures in place. */
+        bytes = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+    } else {
+        errno = EINVAL;
+    }
+
+    int cause = errno;
+
+    close(fd);
+    errno = cause;
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+void unmap_file(const void *bytes, size_t size)
+{
+    if (bytes)
+        munmap((void *)bytes, size);
+}

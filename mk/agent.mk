@@ -1,0 +1,33 @@
+# The agent: as a UEFI launcher, a resident driver and its option ROM, and a library.
+
+AGENT_CORE := $(call sources,arch drivers format) $(wildcard agent/*.c)
+UEFI_ENTRIES := $(addprefix agent/uefi/,launcher.c selftest.c driver.c shell_command.c)
+UEFI_PORT := $(filter-out $(UEFI_ENTRIES),$(wildcard agent/uefi/*.c))
+
+PRODUCTS += $(addprefix $(LIB)/,pmckit.efi pmckit-driver.efi pmckit-driver.rom libpmckit.a pmckit.ld)
+
+$(BUILD)/libagent.a: $(call objects,efi,$(AGENT_CORE) $(UEFI_PORT))
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(LIB)/pmckit.so: $(call objects,efi,agent/uefi/launcher.c agent/uefi/selftest.c) $(BUILD)/libagent.a
+$(LIB)/pmckit-driver.so: $(call objects,efi,agent/uefi/driver.c agent/uefi/shell_command.c) \
+	$(BUILD)/libagent.a
+$(LIB)/pmckit-driver.efi: EFI_TARGET := efi-bsdrv-x86_64
+
+# One object with only what the API reaches, in which every name but the API's is local.
+FLAGS_library := $(FREESTANDING_FLAGS) -ffunction-sections -fdata-sections
+$(eval $(call flavour,library))
+
+API_NAMES := $(shell grep -oP '^[a-z][a-z ]*[ *]\Kpmckit_\w+(?=\x28)' include/pmckit.h)
+
+$(BUILD)/pmckit.o: $(call objects,library,$(AGENT_CORE) $(wildcard agent/baremetal/*.c)) linker/library.ld
+	$(Q)$(LD) -r --gc-sections $(API_NAMES:%=-u %) -T linker/library.ld -o $@ $(filter %.o,$^)
+	$(Q)$(OBJCOPY) $(API_NAMES:%=--keep-global-symbol=%) $@
+
+$(LIB)/libpmckit.a: $(BUILD)/pmckit.o
+	@mkdir -p $(@D)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(LIB)/pmckit.ld: linker/pmckit.ld
+	@mkdir -p $(@D)
+	$(Q)cp $< $@
