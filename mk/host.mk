@@ -8,7 +8,7 @@ HOST_INCLUDES := $(patsubst -I%,-isystem %,\
 	$(shell pkg-config --cflags-only-I $(HOST_LIBRARIES) 2>/dev/null))
 HOST_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(HOST_LIBRARIES) 2>/dev/null) \
 	-liberty -lm -pthread
-HOST_SOURCES := $(call sources,host format) $(wildcard vpmu/model/profiles.c)
+HOST_SOURCES := $(call sources,host format) $(wildcard vpmu/model/*.c)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 HOSTED_FLAGS := $(COMMON_FLAGS) -D_GNU_SOURCE $(HOST_INCLUDES)

@@ -170,7 +170,7 @@ void grub_scan(void)
         if (*word > UINT16_MAX && !(*word >> 40) && as_module(*word))
             grub.head = word;
     }
-    if (!grub.head)
+    if (!grub.head || !is_readable((uintptr_t)grub.head, sizeof *grub.head))
         return;
     visit_modules(false);
     remove_unseen();

@@ -20,6 +20,7 @@ struct firmware_volume {
 static struct watched {
     EFI_HANDLE handle;
     uint64_t base, size;
+    bool is_gone;
 } watched[MOST_WATCHED];
 
 static uint32_t watched_count;
@@ -93,24 +94,35 @@ static void announce(const EFI_LOADED_IMAGE *loaded)
         grub_consider(&pe);
 }
 
+static const EFI_LOADED_IMAGE *loaded_image(EFI_HANDLE handle)
+{
+    return firmware_protocol(handle, GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID));
+}
+
+/* The held samples go between the new images and the ends of the old ones: they may need both. */
 void images_rescan(void)
 {
-    for (struct watched *image = watched + watched_count; image-- > watched;) {
-        const EFI_LOADED_IMAGE *loaded = firmware_protocol(image->handle, GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID));
+    for (struct watched *image = watched; image < watched + watched_count; image++) {
+        const EFI_LOADED_IMAGE *loaded = loaded_image(image->handle);
 
-        if (!loaded) {
-            grub_forget(image->base);
-            if (image->size)
-                agent_remove_image(image->base, image->base + image->size);
-            *image = watched[--watched_count];
-        } else if ((uintptr_t)loaded->ImageBase != image->base || loaded->ImageSize != image->size) {
+        image->is_gone = !loaded;
+        if (loaded && ((uintptr_t)loaded->ImageBase != image->base || loaded->ImageSize != image->size)) {
             /* shim writes its second stage over its own entry, and is still on the stack. */
-            *image = (struct watched){image->handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize};
+            image->base = (uintptr_t)loaded->ImageBase;
+            image->size = loaded->ImageSize;
             announce(loaded);
         }
     }
     grub_scan();
     agent_release_held();
+    for (struct watched *image = watched + watched_count; image-- > watched;) {
+        if (!image->is_gone)
+            continue;
+        grub_forget(image->base);
+        if (image->size)
+            agent_remove_image(image->base, image->base + image->size);
+        *image = watched[--watched_count];
+    }
 }
 
 /* The firmware may give a new image the handle of one that has gone. */
@@ -131,7 +143,7 @@ static EFIAPI void on_load(EFI_EVENT event, void *context)
 
     (void)event, (void)context;
     while (!EFI_ERROR(firmware.boot->LocateHandle(ByRegisterNotify, NULL, registration, &size, &handle))) {
-        const EFI_LOADED_IMAGE *loaded = firmware_protocol(handle, GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID));
+        const EFI_LOADED_IMAGE *loaded = loaded_image(handle);
 
         if (!loaded)
             continue;
@@ -140,7 +152,7 @@ static EFIAPI void on_load(EFI_EVENT event, void *context)
             images_rescan();
         announce(loaded);
         if ((!replaying || loaded->ImageCodeType == EfiLoaderCode) && watched_count < MOST_WATCHED)
-            watched[watched_count++] = (struct watched){handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize};
+            watched[watched_count++] = (struct watched){handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize, false};
     }
 }
 

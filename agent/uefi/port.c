@@ -113,8 +113,10 @@ static void finish(enum exit_reason reason, uint64_t status)
         const EFI_TPL level = firmware.boot->RaiseTPL(TPL_HIGH_LEVEL);
 
         firmware.boot->RestoreTPL(level > TPL_NOTIFY ? level : TPL_NOTIFY);
-        if (level <= TPL_NOTIFY && agent.cpus[0]->holding)
+        if (level <= TPL_NOTIFY && agent.cpus[0]->holding) {
+            agent.cpus[0]->recording = false; /* the search is no part of the program */
             images_rescan();
+        }
         stop(reason, status);
         firmware.boot->RestoreTPL(level);
         port.writes_file &= level <= TPL_CALLBACK;

@@ -1,5 +1,5 @@
 /*
- * A command lives in one file of this folder and registers itself:
+ * A command lives in host/commands and registers itself:
  *
  *     static struct settings settings = {.output = "-"};
  *

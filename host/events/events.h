@@ -7,6 +7,8 @@
 #include "format/cpu_description.h"
 #include "format/event_spec.h"
 
+struct output;
+
 /* What is known of the target. */
 struct event_target {
     const struct cpu_description *cpus; /* each CPU, or one of each core type */
@@ -30,5 +32,8 @@ void event_list_free(struct event_list *list);
 /* Describes the CPU that `--pmu NAME` gives a guest: "host", "none" or an emulated profile.
  * Returns the number of core types, or 0 if there is no such profile. */
 size_t events_describe_pmu(const char *name, struct cpu_description cpus[EVENT_CORE_TYPES]);
+
+/* Prints the target's events whose names hold `part`, or all of them. Returns how many. */
+size_t events_list(struct output *out, const struct event_target *target, const char *part, bool described);
 
 #endif

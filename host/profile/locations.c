@@ -131,7 +131,12 @@ static void read_frames(struct profile *profile, uint32_t id)
         is_part_of(profile->functions[location.function].name, found[count - 2].function))
         count--;
     for (size_t i = 0; !profile->options.no_inline && i + 1 < count; i++) {
-        if (found[i].function)
+        const char *outer = i + 2 < count ? found[i + 1].function : profile->functions[location.function].name;
+
+        /* A part that was split off and then inlined again is not a second call. */
+        if (found[i].function == outer)
+            found[i + 1] = (struct source_frame){found[i + 1].function, found[i].file, found[i].line};
+        else if (found[i].function)
             array_push(&state->frames, (struct profile_frame){inlined_function(profile, location.image, found[i].function),
                                                               found[i].line, found[i].file});
     }

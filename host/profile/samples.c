@@ -87,7 +87,7 @@ static struct profile_stack *intern_stack(struct profile *profile, const struct 
             return stack;
     }
 
-    struct profile_stack *stack = obstack_copy(&state->stack_storage, wanted, (uint16_t)size);
+    struct profile_stack *stack = memcpy(obstack_alloc(&state->stack_storage, (int)size), wanted, size);
 
     stack->id = (uint32_t)profile->stack_count;
     *PROFILE_ADD(profile, stacks, stack_count) = stack;

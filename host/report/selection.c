@@ -34,7 +34,7 @@ struct selection select_only_event(const struct report *report)
     uint32_t other = event == PROFILE_NONE ? event : next_sampled_event(profile, event + 1);
 
     if (other != PROFILE_NONE)
-        diag_note("the %s format holds one event, here %s; --event %s gives the next",
+        diag_note("the %s format holds one event, here %s; -e %s gives the next",
                   report->plugin->format, profile->events[event].name, profile->events[other].name);
     return select_event(report, event);
 }

@@ -16,6 +16,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct control_reply;
 struct pmclog_header;
 struct source;
 
@@ -49,25 +50,17 @@ struct source_status {
 struct source *source_open(const char *name, const struct source_options *options);
 
 /*
- * Waits up to `timeout_ms`. The record is a private, 8-aligned copy whose magic and length have
- * been checked, and nothing else. It is valid until the next call.
+ * Waits up to `timeout_ms`. The record is a private copy with a sound header, valid until the next
+ * call. A close record is the last.
  */
 enum source_state source_next(struct source *source, int timeout_ms,
                               const struct pmclog_header **record);
 
-/* False for files and pipes, which have no way back to the target. */
-bool source_can_send(const struct source *source);
-
-/* Sends one framed control message, on the line or in the shared buffer. False if it did not go. */
-bool source_send(struct source *source, const void *message, size_t size);
+/* Sends a request of format/control.h and waits for its reply. False if none came. */
+bool source_request(struct source *source, const char *request, struct control_reply *reply);
 
 /* Asks for the end. What the target has already taken still arrives before SOURCE_END. */
 void source_stop(struct source *source);
-
-struct source_status source_status(const struct source *source);
-
-/* For messages. */
-const char *source_name(const struct source *source);
 
 /*
  * Frees the source and undoes what opening it did. If it ended badly (the target failed, crashed
@@ -79,8 +72,11 @@ int source_close(struct source *source);
 struct source_operations {
     enum source_state (*next)(struct source *source, int timeout_ms,
                               const struct pmclog_header **record);
-    bool (*send)(struct source *source, const void *message, size_t size); /* may be NULL */
-    void (*stop)(struct source *source);                                   /* called once at most */
+    bool (*request)(struct source *source, const char *request, struct control_reply *reply);
+    void (*stop)(struct source *source); /* called once at most; may be NULL */
+
+    /* No more will come: `next` gives what is left, and then SOURCE_END. */
+    void (*drain)(struct source *source);
     int (*close)(struct source *source);
 };
 
@@ -88,7 +84,31 @@ struct source {
     const struct source_operations *operations;
     const char *name;
     struct source_status status;
-    bool stopping;
+    bool can_request; /* false for files and pipes, which have no way back to the target */
+    bool owns_session; /* we started it, so we stop it */
+    bool stopping, draining, closed;
+    bool passes_on_signal; /* an interrupted run is a failed one */
+    double stop_time, drain_time; /* by monotonic_seconds(); 0 for never */
+    double patience_seconds; /* by how much `drain_time` has been put off */
+    uint64_t records;
+
+    /* If set, a request gives up as soon as this says that the target is gone. */
+    bool (*target_is_gone)(void *context);
+    void *context;
 };
+
+struct source *shared_source_open(int descriptor, const char *name);
+
+/* Takes over the descriptors, which may be the same. `to_target` is -1 if there is no way back. */
+struct source *stream_source_adopt(int from_target, int to_target, const char *name, const struct source_options *options);
+struct source *stream_source_open(const char *name, const struct source_options *options);
+
+/* From here on SIGINT, SIGTERM and SIGHUP only ask sources to stop. */
+void source_catch_signals(void);
+
+/* The one that was caught, or 0. */
+int source_signal(void);
+
+double monotonic_seconds(void);
 
 #endif

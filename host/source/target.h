@@ -7,6 +7,7 @@
 #define HOST_SOURCE_TARGET_H
 
 #include "host/cli/options.h"
+#include "host/events/events.h"
 #include "host/qemu/boot.h"
 #include "host/source/source.h"
 
@@ -27,6 +28,7 @@ struct measurement {
     uint64_t period;                /* -n; 0 if not given */
     uint64_t frequency;             /* -F; 0 if not given */
     const char *events_folder;      /* --events */
+    bool usual_counts; /* with no event named, count the everyday ones */
     struct word_list agent_options; /* appended as they are; see agent/options.h */
 };
 
@@ -42,6 +44,12 @@ struct target_request {
     double duration; /* stop, with success, after this many seconds; 0 means never */
 };
 
+bool measurement_is_asked(const struct measurement *measurement);
+
+/* The agent's options for a request, with its events resolved for these CPUs. The caller frees them. */
+char *measurement_options(const struct target_request *request, const struct cpu_description *cpus,
+                          size_t cpu_count, uint64_t usual_frequency);
+
 /* True if the request names a PE or ELF file or a disk, and so would be booted. */
 bool target_is_booted(const struct target_request *request);
 
@@ -54,5 +62,14 @@ struct source *target_open(const struct target_request *request);
 
 /* Opens `name`, or $PMCKIT_TARGET if it is NULL, and starts nothing. For list, start and stop. */
 struct source *target_connect(const char *name, const struct source_options *options);
+
+/* As source_request(), but exits with a message if there is no reply or the target refuses. */
+void target_ask(struct source *source, const char *request, struct control_reply *reply);
+
+/* One description for each of the target's core types. Returns how many. */
+size_t target_describe(struct source *source, struct cpu_description cpus[EVENT_CORE_TYPES], struct control_reply *first);
+
+/* Starts the request's measurement on a connected target. */
+void target_start(struct source *source, const struct target_request *request);
 
 #endif

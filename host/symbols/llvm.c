@@ -1,7 +1,6 @@
 /* PDB files and DWARF inside PE, which no library of ours reads: LLVM's tools do, if installed. */
 #include <inttypes.h>
 #include <jansson.h>
-#include <libgen.h>
 #include <unistd.h>
 
 #include "host/symbols/object.h"
@@ -58,8 +57,8 @@ char *llvm_find_pdb(const struct object *object)
         return NULL;
 
     const char *name = lbasename(codeview.path), *backslash = strrchr(name, '\\');
-    char *folder = xstrdup(object->path);
-    char *pdb = xasprintf("%s/%s", dirname(folder), backslash ? backslash + 1 : name);
+    char *folder = path_folder(object->path);
+    char *pdb = xasprintf("%s/%s", folder, backslash ? backslash + 1 : name);
 
     free(folder);
     if (access(pdb, R_OK) != 0) {

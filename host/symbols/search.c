@@ -120,7 +120,7 @@ static bool is_named_for(const struct candidate *candidate, const struct image_r
     const char *file = lbasename(candidate->path), *name = image_record_name(record);
     size_t length = strlen(name);
 
-    return length && strncasecmp(file, name, length) == 0 && (!file[length] || file[length] == '.');
+    return length && strncmp(file, name, length) == 0 && (!file[length] || file[length] == '.');
 }
 
 static void refuse(struct search *search, const struct candidate *candidate, const struct image_record *record)

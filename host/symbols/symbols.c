@@ -1,12 +1,12 @@
 #include "host/symbols/symbols.h"
 
-#include <libgen.h>
 #include <libiberty/demangle.h>
 #include <sys/stat.h>
 
 #include "host/symbols/search.h"
 #include "host/util/map.h"
 #include "host/util/output.h"
+#include "host/util/paths.h"
 
 enum {
     LARGEST_GUESSED_FUNCTION = 16384
@@ -55,11 +55,11 @@ struct symbols *symbols_create(const struct symbols_options *options)
         search_add(&symbols->search, options->paths[i], true);
     }
     if (options->target) {
-        char *copy = xstrdup(options->target);
+        char *folder = path_folder(options->target);
 
         search_add(&symbols->search, options->target, true);
-        search_add(&symbols->search, dirname(copy), false);
-        free(copy);
+        search_add(&symbols->search, folder, false);
+        free(folder);
     }
     if (options->agent_folder)
         search_add(&symbols->search, options->agent_folder, false);

@@ -10,7 +10,7 @@
 #include "host/util/diag.h"
 
 enum {
-    MOST_DESCRIPTORS = 16
+    MOST_DESCRIPTORS = 32
 };
 
 _Noreturn static void become(const char *const *arguments, const int *descriptors, int count)

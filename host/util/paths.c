@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -12,6 +11,13 @@
 #include "host/util/diag.h"
 #include "host/util/memory.h"
 
+char *path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? xstrndup(path, (size_t)MAX(slash - path, 1)) : xstrdup(".");
+}
+
 const char *kit_folder(void)
 {
     static char folder[PATH_MAX + 32];
@@ -20,11 +26,13 @@ const char *kit_folder(void)
     if (*folder || readlink("/proc/self/exe", program, sizeof(program) - 1) < 0)
         return folder;
 
-    char *home = dirname(program);
+    char *home = path_folder(program), *prefix = path_folder(home);
 
     snprintf(folder, sizeof(folder), "%s/lib/pmckit", home);
     if (access(folder, F_OK) != 0)
-        snprintf(folder, sizeof(folder), "%s/lib/pmckit", dirname(home));
+        snprintf(folder, sizeof(folder), "%s/lib/pmckit", prefix);
+    free(home);
+    free(prefix);
     return folder;
 }
 

@@ -9,6 +9,9 @@ const char *kit_folder(void);
 /* A file in it. Exits with a message if it is missing. The caller frees the result. */
 char *kit_file(const char *name);
 
+/* The folder that holds a path. The caller frees the result. */
+char *path_folder(const char *path);
+
 /* A program on the PATH, or NULL. The caller frees the result. */
 char *find_program(const char *name);
 

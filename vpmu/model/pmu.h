@@ -77,6 +77,7 @@ struct vpmu {
     bool pmi_accepted;     /* ... it has passed LVTPC already */
     bool pmi_has_twin;
     unsigned interrupts; /* arrived, and not yet collected by vpmu_take_interrupt */
+    unsigned ordinary_interrupts; /* arrived while LVTPC named a vector and not the NMI */
     uint64_t random;
 
     struct vpmu_accesses accesses;
@@ -114,7 +115,7 @@ void vpmu_retire(struct vpmu *pmu, uint64_t instructions, enum vpmu_ring ring);
 /* HLT counts nothing, but a PMI in flight arrives. */
 void vpmu_halt(struct vpmu *pmu);
 
-/* Collects one arrived interrupt, to be delivered in the mode that `lvtpc` gives. */
+/* Collects one arrived NMI. */
 bool vpmu_take_interrupt(struct vpmu *pmu);
 
 /* A seeded number below `limit`. */

@@ -30,7 +30,7 @@ bool rule_locate(const struct space_view *view, const struct frame *frame, struc
 {
     uint64_t address;
 
-    if (rule.kind == RULE_NONE || !base_value(frame, rule.base, &address))
+    if (rule.kind >= RULE_ROOT || !base_value(frame, rule.base, &address))
         return false;
     address += (uint64_t)(rule.words * INT64_C(8));
     if (rule.kind == RULE_REALIGNED) {

@@ -10,6 +10,7 @@ enum rule_kind {
     RULE_RETURN,    /* the slot is `words` from the base register */
     RULE_INTERRUPT, /* the same, and it starts an interrupt frame */
     RULE_REALIGNED, /* the word there points just past the slot; the caller's rbp is at [rbp] */
+    RULE_ROOT,      /* the code gave up its caller, so this is the outermost frame */
     RULE_NONE,      /* analysis failed; try again after `words` more hits */
 };
 

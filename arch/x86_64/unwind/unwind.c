@@ -42,6 +42,16 @@ static bool follows_halt(const uint8_t *code)
     return code[0] == 0xC3 || (code[0] == 0xEB && code[1] >= 0xF0);
 }
 
+/* An entry stub such as GRUB's aligns rsp, keeps no copy of it, and makes a call that never returns. */
+static bool is_entry_stub(struct space_view *view, uint64_t return_address)
+{
+    static const uint8_t align_and_call[] = {0x48, 0x83, 0xE4, 0xF0, 0xE8};
+    const uint64_t start = return_address - sizeof align_and_call - 4;
+
+    return space_has_code(view, start, sizeof align_and_call) &&
+           !__builtin_memcmp((const void *)start, align_and_call, sizeof align_and_call);
+}
+
 /* False if the work ran out first. */
 static bool analyse(struct walk *walk, struct rule *rule)
 {
@@ -102,7 +112,7 @@ static struct rule find_rule(struct walk *walk)
     const bool finished = analyse(walk, &rule);
 
     if (finished && rule.kind == RULE_NONE)
-        rule = retry_later(cached);
+        rule = !frame->interrupted && is_entry_stub(&unwinder->view, frame->pc) ? (struct rule){.kind = RULE_ROOT} : retry_later(cached);
     rule.halted = frame->interrupted && follows_halt((const uint8_t *)frame->pc);
     if (finished)
         rule_cache_add(unwinder->cache, frame->pc, frame->interrupted, rule);
@@ -247,7 +257,7 @@ static enum progress leave_frame(struct walk *walk, uint64_t **out, const uint64
     if (rule.halted && frame->registers)
         walk->flags |= PMCLOG_SAMPLE_HALTED;
     if (!rule_locate(&unwinder->view, frame, rule, &slot))
-        return is_near_root(&unwinder->view, frame->stack, frame->rsp) ? AT_ROOT : CUT;
+        return rule.kind == RULE_ROOT || is_near_root(&unwinder->view, frame->stack, frame->rsp) ? AT_ROOT : CUT;
     restore_rbp(frame, rule, slot);
     frame->registers = NULL;
     frame->stack = slot.stack;
@@ -331,6 +341,15 @@ struct unwind_result unwind(struct unwinder *unwinder, const uint64_t registers[
         at = follow_plain_rules(unwinder->cache, at, stack->root, limit);
         if (at.slot >= stack->root && at.slot <= stack->end)
             return (struct unwind_result){at.out, 0};
+        if (at.slot < stack->root && at.out < limit) {
+            const uint64_t last = stack_word(at.slot);
+
+            cached = is_canonical(last) ? rule_cache_match(unwinder->cache, last, rule_key(last, false, false)) : NULL;
+            if (cached && cached->rule.kind == RULE_ROOT) {
+                *at.out = last;
+                return (struct unwind_result){at.out + 1, 0};
+            }
+        }
     }
     return walk_carefully(unwinder, registers, frames, limit, at);
 }

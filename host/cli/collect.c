@@ -1,0 +1,54 @@
+#include "host/cli/collect.h"
+
+#include "host/cli/command.h"
+
+enum {
+    WAIT_MS = 20,
+    RECORDS_PER_TICK = 4096,
+};
+
+static const double FLUSH_SECONDS = 0.2;
+
+int collect(const struct collection *collection)
+{
+    struct source *source = collection->source;
+    const struct pmclog_header *record;
+    enum source_state state;
+    double flushed_at = 0;
+
+    profile_begin_log(collection->profile, source->name);
+    while ((state = source_next(source, WAIT_MS, &record)) != SOURCE_END) {
+        if (state == SOURCE_RECORD) {
+            profile_add_record(collection->profile, record);
+            if (collection->recorder)
+                recorder_add(collection->recorder, record);
+            if (collection->on_record)
+                collection->on_record(collection->context, record);
+            if (source->records % RECORDS_PER_TICK)
+                continue;
+        }
+        if (collection->recorder && monotonic_seconds() > flushed_at + FLUSH_SECONDS) {
+            recorder_flush(collection->recorder);
+            flushed_at = monotonic_seconds();
+        }
+        if (collection->on_tick)
+            collection->on_tick(collection->context);
+    }
+
+    int status = source_close(source);
+
+    if (collection->recorder)
+        recorder_close(collection->recorder);
+    return status;
+}
+
+void request_from_arguments(struct target_request *request, const struct arguments *arguments)
+{
+    request->name = operand_or(arguments, 0, request->name);
+    request->words = arguments->passed_on;
+}
+
+const char *request_home(const struct target_request *request)
+{
+    return !target_is_booted(request) ? NULL : request->name ? request->name : request->boot.disk;
+}

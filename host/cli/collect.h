@@ -1,0 +1,28 @@
+/* The loop that run, record, top, stat and pmcstat share: from a source into a profile and a log. */
+#ifndef HOST_CLI_COLLECT_H
+#define HOST_CLI_COLLECT_H
+
+#include "host/profile/recorder.h"
+#include "host/source/target.h"
+
+struct collection {
+    struct source *source;
+    struct profile *profile;
+    struct recorder *recorder; /* may be NULL */
+
+    /* Both may be NULL. The first follows each record; the second comes many times a second. */
+    void (*on_record)(void *context, const struct pmclog_header *record);
+    void (*on_tick)(void *context);
+    void *context;
+};
+
+/* Runs until the source ends, and closes it and the recorder. Returns the exit status. */
+int collect(const struct collection *collection);
+
+/* Takes the operand as the request's TARGET or SOURCE, and the words after "--" as its arguments. */
+void request_from_arguments(struct target_request *request, const struct arguments *arguments);
+
+/* The file or folder whose own folder is searched for symbols, or NULL. */
+const char *request_home(const struct target_request *request);
+
+#endif

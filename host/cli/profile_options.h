@@ -1,0 +1,27 @@
+/* Option groups shared by the commands that build a profile. */
+#ifndef HOST_CLI_PROFILE_OPTIONS_H
+#define HOST_CLI_PROFILE_OPTIONS_H
+
+#include "host/cli/options.h"
+#include "host/profile/filter.h"
+#include "host/profile/profile.h"
+
+struct profile_settings {
+    struct word_list symbols;
+    const char *root;
+    bool no_inline;
+    struct word_list filters[FILTER_KINDS];
+    bool exclude;
+};
+
+/* Both fill a struct profile_settings. */
+extern const struct option_group symbols_group; /* --symbols, --no-inline, --root */
+extern const struct option_group filter_group;  /* -T, -P, -t, -p, -e, --cpu, --image, --time, -x */
+
+/* The same, without the letters that the commands which sample use for other things. */
+extern const struct option_group live_filter_group;
+
+/* Exits with a usage error if a filter is malformed. The filter lives as long as the program. */
+struct profile_options profile_options_from(const struct profile_settings *settings);
+
+#endif

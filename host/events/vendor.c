@@ -1,0 +1,191 @@
+#include "host/events/vendor.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <glob.h>
+#include <jansson.h>
+#include <regex.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "host/util/diag.h"
+#include "host/util/paths.h"
+
+enum map_column {
+    COLUMN_PATTERN,
+    COLUMN_VERSION,
+    COLUMN_FILE,
+    COLUMN_TYPE,
+    COLUMN_CORE_TYPE,
+    COLUMN_NATIVE_MODEL,
+    COLUMNS,
+};
+
+static const char *text_of(const json_t *event, const char *key)
+{
+    const char *text = json_string_value(json_object_get(event, key));
+
+    return text ? text : "";
+}
+
+/* Where a field lists alternatives, such as "0xB7, 0xBB", this is the first. */
+static uint64_t number_of(const json_t *event, const char *key)
+{
+    const char *text = text_of(event, key);
+
+    return strtoull(text, NULL, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+}
+
+static uint64_t counters_of(const json_t *event)
+{
+    uint64_t counters = 0;
+
+    for (char *rest = (char *)text_of(event, "Counter"); isdigit((unsigned char)*rest); rest += strspn(rest, ", ")) {
+        uint64_t number = strtoull(rest, &rest, 10);
+
+        counters |= number < COUNTER_FIRST_FIXED ? COUNTER_GENERAL(number) : 0;
+    }
+    return counters;
+}
+
+static bool is_for_core(const json_t *event, const struct cpu_description *cpu)
+{
+    const char *unit = text_of(event, "Unit");
+    bool is_efficient = cpu->core_id >> CORE_TYPE_SHIFT == CORE_TYPE_EFFICIENT;
+
+    return !*unit || strcmp(unit, is_efficient ? "cpu_atom" : "cpu_core") == 0;
+}
+
+static void add_event(vendor_events *events, const json_t *event)
+{
+    uint64_t code = number_of(event, "EventCode");
+    struct vendor_event *added = array_add(events);
+
+    added->name = xstrdup(text_of(event, "EventName"));
+    added->description = xstrdup(text_of(event, "BriefDescription"));
+    for (char *letter = added->name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    added->encoding.select = (code & 0xFF) | (code >> 8 & 0xF) << 32 | (number_of(event, "UMask") & 0xFF) << 8 |
+                             (number_of(event, "EdgeDetect") ? SELECT_EDGE : 0) |
+                             (number_of(event, "Invert") ? SELECT_INVERT : 0) |
+                             (number_of(event, "CounterMask") & 0xFF) << 24 |
+                             ((number_of(event, "UMaskExt") | number_of(event, "UMask") >> 8) & 0xFF) << 40;
+    added->encoding.counters = counters_of(event);
+    added->unsupported = number_of(event, "MSRIndex") || number_of(event, "AnyThread") || number_of(event, "Equal");
+}
+
+static void load_file(vendor_events *events, const char *path, const struct cpu_description *cpu)
+{
+    size_t size = 0, index;
+    const char *text = map_file(path, &size);
+    size_t mark = text && size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    json_error_t error;
+    json_t *root = text ? json_loadb(text + mark, size - mark, 0, &error) : NULL, *event;
+
+    if (!text)
+        diag_fail(EX_NOINPUT, "%s: cannot read: %m", path);
+    if (!root)
+        diag_fail(EX_DATAERR, "%s: line %d: %s%s", path, error.line, error.text,
+                  memchr(text, 0, size) ? "; save it as UTF-8, not UTF-16" : "");
+    json_array_foreach(json_is_array(root) ? root : json_object_get(root, "Events"), index, event) {
+        if (*text_of(event, "EventName") && is_for_core(event, cpu))
+            add_event(events, event);
+    }
+    json_decref(root);
+    unmap_file(text, size);
+}
+
+static void load_path(vendor_events *events, const char *path, const struct cpu_description *cpu)
+{
+    char *pattern = xasprintf("%s/*.json", path);
+    struct stat status;
+    glob_t files = {0};
+
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        glob(pattern, 0, NULL, &files);
+    else
+        load_file(events, path, cpu);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        load_file(events, files.gl_pathv[i], cpu);
+    globfree(&files);
+    free(pattern);
+}
+
+static bool pattern_matches(const char *pattern, const struct cpu_description *cpu)
+{
+    char *anchored = xasprintf("^(%s)(-[[:xdigit:]]+)?$", pattern);
+    char *name = xasprintf("%.12s-%u-%X-%X", cpu->vendor_name, cpu->family, cpu->model, cpu->stepping);
+    regex_t expression;
+    bool compiled = regcomp(&expression, anchored, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
+    bool matches = compiled && regexec(&expression, name, 0, NULL, 0) == 0;
+
+    if (compiled)
+        regfree(&expression);
+    free(anchored);
+    free(name);
+    return matches;
+}
+
+static bool row_matches(char *const row[COLUMNS], const struct cpu_description *cpu)
+{
+    bool is_hybrid = strcasecmp(row[COLUMN_TYPE], "hybridcore") == 0;
+    uint64_t core = strtoull(row[COLUMN_CORE_TYPE], NULL, 16) << CORE_TYPE_SHIFT | strtoull(row[COLUMN_NATIVE_MODEL], NULL, 16);
+
+    return (is_hybrid ? core == cpu->core_id : strcasecmp(row[COLUMN_TYPE], "core") == 0) &&
+           pattern_matches(row[COLUMN_PATTERN], cpu);
+}
+
+/* Returns the path that the map gives for the CPU, or NULL. */
+static char *read_map(FILE *map, const char *folder, const struct cpu_description *cpu)
+{
+    char *line = NULL, *path = NULL;
+    size_t capacity = 0;
+
+    while (!path && getline(&line, &capacity, map) > 0) {
+        char *rest = line + (strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0), *row[COLUMNS];
+
+        rest[strcspn(rest, "\r\n")] = '\0';
+        for (int column = 0; column < COLUMNS; column++)
+            row[column] = rest ? strsep(&rest, ",") : "";
+        if (row_matches(row, cpu))
+            path = xasprintf("%s/%s", folder, row[COLUMN_FILE]);
+    }
+    free(line);
+    return path;
+}
+
+vendor_events vendor_events_load(const char *folder, const struct cpu_description *cpu)
+{
+    static const char *const insides[] = {"", "/x86", "/arch/x86"};
+    vendor_events events = {0};
+
+    for (size_t i = 0; i < ARRAY_SIZE(insides); i++) {
+        char *home = xasprintf("%s%s", folder, insides[i]), *name = xasprintf("%s/mapfile.csv", home);
+        FILE *map = fopen(name, "re");
+        char *path = map ? read_map(map, home, cpu) : NULL;
+
+        if (map && !path)
+            diag_fail(EX_DATAERR, "%s: has no events for %.12s-%u-%X", name, cpu->vendor_name, cpu->family, cpu->model);
+        free(home);
+        free(name);
+        if (map) {
+            fclose(map);
+            load_path(&events, path, cpu);
+            free(path);
+            return events;
+        }
+    }
+    load_path(&events, folder, cpu);
+    if (!events.count)
+        diag_fail(EX_DATAERR, "%s: holds neither a mapfile.csv nor JSON files of events", folder);
+    return events;
+}
+
+void vendor_events_free(vendor_events *events)
+{
+    array_each (event, events) {
+        free(event->name);
+        free(event->description);
+    }
+    array_free(events);
+}

@@ -1,0 +1,29 @@
+/* The files that a guest boots from, as descriptors for QEMU to inherit. */
+#ifndef HOST_QEMU_PROGRAM_H
+#define HOST_QEMU_PROGRAM_H
+
+#include <stddef.h>
+
+enum program_kind {
+    PROGRAM_NONE,
+    PROGRAM_UEFI,
+    PROGRAM_KERNEL,
+};
+
+/* By its first bytes. Devices and pipes are not read. */
+enum program_kind program_kind(const char *path);
+
+/* All of these exit with a message on failure. */
+
+/* A file in memory of `size` bytes, which starts with `bytes` if they are given. */
+int memory_file(const void *bytes, size_t size);
+
+int open_uefi_program(const char *path);
+
+/* A PVH kernel as it is; a 64-bit multiboot one as the 32-bit ELF file that QEMU insists on. */
+int open_kernel(const char *path);
+
+/* OVMF, from `path` or from where distributions keep it, padded so that it boots quickly. */
+int open_firmware(const char *path);
+
+#endif

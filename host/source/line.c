@@ -1,0 +1,137 @@
+#include "host/source/line.h"
+
+#include "host/util/memory.h"
+
+#define INITIALIZE_START 0xEE030070u /* the first four bytes of a log */
+
+static void keep_record(void *context, const struct pmclog_header *record)
+{
+    struct line *line = context;
+
+    output_bytes(&line->records, record, record->length);
+    line->record_count++;
+}
+
+struct line *line_new(const struct source_options *options)
+{
+    struct line *line = xcalloc(1, sizeof(*line));
+
+    line->console = (struct console){.sink = options->console, .context = options->console_context};
+    line->receiver = (struct frame_receiver){.bytes = line->frame, .capacity = sizeof(line->frame)};
+    decoder_init(&line->decoder, keep_record, line);
+    return line;
+}
+
+void line_free(struct line *line)
+{
+    console_flush(&line->console);
+    output_close(&line->records);
+    log_splitter_free(line->splitter);
+    free(line);
+}
+
+static void add_plain(struct line *line, const uint8_t *bytes, size_t size)
+{
+    const struct pmclog_header *record;
+    size_t room;
+
+    do {
+        void *space = log_splitter_space(line->splitter, &room);
+
+        room = MIN(room, size);
+        if (room)
+            memcpy(space, bytes, room);
+        log_splitter_add(line->splitter, room);
+        for (size_t i = 0; i < room && line->bytes < 1 << 20; i++) {
+            line->saw_return_newline |= bytes[i] == '\n';
+            line->saw_bare_newline |= bytes[i] == '\n' && line->last_bytes >> 24 != '\r';
+            line->last_bytes = (uint32_t)bytes[i] << 24;
+        }
+        while ((record = log_splitter_next(line->splitter)))
+            keep_record(line, record);
+        bytes += room;
+        size -= room;
+    } while (size);
+}
+
+static void add_frame(struct line *line, struct frame_reader *reader)
+{
+    enum frame_kind kind = (enum frame_kind)frame_get(reader, FRAME_KIND_BITS);
+    uint32_t size = sizeof(line->reply);
+
+    line->whole_frames++;
+    if (kind == FRAME_RECORDS && !decoder_add_frame(&line->decoder, reader))
+        line->damaged_frames++;
+    if (kind == FRAME_REPLY) {
+        line->reply = (struct control_reply){0};
+        line->has_reply = frame_read_message(reader, &line->reply_sequence, &line->reply, &size);
+    }
+}
+
+/* Top-bit bytes outside a frame are mostly the rest of one whose start was missed. */
+static void add_text(struct line *line, uint8_t byte)
+{
+    line->odd_bytes += byte > '~' || (byte < ' ' && !strchr("\r\n\t\b\x1b", byte ? byte : 1));
+    if (byte < 0x80)
+        console_add(&line->console, byte);
+}
+
+void line_add(struct line *line, const uint8_t *bytes, size_t size)
+{
+    struct frame_reader reader;
+    size_t at = 0;
+
+    if (line->records_taken == line->records.used)
+        line->records_taken = line->records.used = 0;
+    if (!line->bytes && size >= sizeof(struct pmclog_header) && pmclog_header_is_sound((const void *)bytes))
+        line->splitter = log_splitter_new();
+    line->bytes += size;
+    while (at < size && !line->splitter) {
+        uint8_t byte = bytes[at++];
+        enum frame_event event = frame_receive(&line->receiver, byte, &reader);
+
+        line->last_bytes = line->last_bytes >> 8 | (uint32_t)byte << 24;
+        if (line->last_bytes == INITIALIZE_START && !line->whole_frames) {
+            line->console.length -= line->console.length > 0; /* its first byte is a letter */
+            line->splitter = log_splitter_new();
+            add_plain(line, (const uint8_t *)&(uint32_t){INITIALIZE_START}, sizeof(uint32_t));
+        } else if (event == FRAME_WHOLE) {
+            add_frame(line, &reader);
+        } else if (event == FRAME_TEXT) {
+            add_text(line, byte);
+        }
+        line->damaged_frames += event == FRAME_DAMAGED;
+    }
+    if (line->splitter && (at < size || !size))
+        add_plain(line, bytes + at, size - at);
+}
+
+const struct pmclog_header *line_next(struct line *line)
+{
+    if (line->records_taken == line->records.used)
+        return NULL;
+
+    const struct pmclog_header *record = (const void *)(line->records.buffer + line->records_taken);
+
+    line->records_taken += record->length;
+    return record;
+}
+
+const char *line_diagnosis(const struct line *line)
+{
+    if (line->splitter && log_splitter_damage(line->splitter)->places)
+        return line->saw_return_newline && !line->saw_bare_newline
+                   ? "the line turns LF into CR LF, which damages plain pmclog; make it raw, or drop --raw"
+                   : "the plain log is damaged; without --raw the line is checked, and mends itself";
+    if (line->record_count || line->has_reply)
+        return NULL;
+    if (!line->bytes)
+        return "the target is silent; check the cable and the port, and that the agent runs with --serial";
+    if (line->whole_frames)
+        return "frames arrive, but not yet the start of an epoch";
+    if (line->damaged_frames > 2 && line->odd_bytes < line->bytes / 2 && line->odd_bytes > line->bytes / 16)
+        return "frames arrive damaged; the line must carry 8 data bits with no parity";
+    if (line->odd_bytes > line->bytes / 8)
+        return "only noise arrives; the baud rate is probably wrong (see --baud)";
+    return "only console text arrives; the agent is not running, or uses another port";
+}
