@@ -208,7 +208,7 @@ static void write_counts(void)
     for (uint32_t index = 0; index < agent.geometry.cpu_count; index++) {
         const struct cpu *cpu = agent.cpus[index];
 
-        for (uint32_t i = 0; cpu->configured && i < session.options.event_count; i++) {
+        for (uint32_t i = 0; i < session.options.event_count; i++) {
             const struct extension_counts counts = {event_pmcid(i), (uint16_t)index, false, cpu->counts[i]};
 
             journal_add(EXTENSION_COUNTS, &counts, sizeof counts);

@@ -28,3 +28,6 @@ $(BUILD)/pmckit-checked: $(call objects,checked,$(HOST_SOURCES))
 # Unit tests link this archive, so each takes only the parts it calls.
 $(BUILD)/libchecked.a: $(call objects,checked,$(filter-out host/cli/main.c,$(HOST_SOURCES)))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(foreach flavour,host checked,$(call objects,$(flavour),host/plugins/html/assets.S)): \
+	$(wildcard host/plugins/html/page.*)

@@ -32,7 +32,7 @@ int collect(const struct collection *collection)
             flushed_at = monotonic_seconds();
         }
         if (collection->on_tick)
-            collection->on_tick(collection->context);
+            collection->on_tick(collection->tick_context);
     }
 
     int status = source_close(source);

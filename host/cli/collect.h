@@ -13,7 +13,7 @@ struct collection {
     /* Both may be NULL. The first follows each record; the second comes many times a second. */
     void (*on_record)(void *context, const struct pmclog_header *record);
     void (*on_tick)(void *context);
-    void *context;
+    void *context, *tick_context;
 };
 
 /* Runs until the source ends, and closes it and the recorder. Returns the exit status. */

@@ -14,7 +14,7 @@ static struct profile_settings profile_settings;
 static const struct option_group report_group = OPTION_GROUP(
     "Output",
     OPTION_LIST('f', "format", "FORMAT", struct settings, formats,
-                "text (default), callgraph, callgrind, gprof, annotate, folded, pprof, firefox, svg, html or json. "
+                "text (default), callgraph, callgrind, gprof, annotate, folded, pprof, firefox, svg, html, json, pcs or frames. "
                 "Repeat it, each with its -o, for several reports"),
     OPTION_LIST('o', "output", "FILE", struct settings, outputs, "Where to write; for gprof, a folder (default: standard output)"),
     OPTION_TEXT(0, "function", "NAME", struct settings, report.function, "What annotate shows (default: the hottest function)"),

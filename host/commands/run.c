@@ -64,7 +64,7 @@ static int run_target(const struct arguments *arguments)
     int status;
 
     if (settings.top) {
-        status = top_run(&collection, &request, &(struct top_options){.accumulates = true, .keeps_counts = true});
+        status = top_run(&collection, &request, &(struct top_options){.accumulates = true});
     } else {
         collection.source = target_open(&request);
         status = collect(&collection);

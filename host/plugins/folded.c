@@ -15,7 +15,7 @@ struct folder {
     ARRAY(uint32_t) name_ids;      /* by function, plus 1 */
     struct output line;
     size_t line_lengths[PROFILE_MAX_FRAMES + 1]; /* up to the frame at each depth */
-    uint64_t cost_written, samples_written;
+    struct profile_count written;
 };
 
 static uint32_t intern_name(struct folder *folder, uint32_t function)
@@ -50,23 +50,14 @@ static size_t merge_names(void *context, const struct profile_stack *stack, uint
     return depth;
 }
 
-/*
- * The agent may change its period during a run, and then samples are not worth the same. Counts
- * are given in samples of the mean period. Rounding the running sum keeps the total exact and each
- * subtree within one sample. With a steady period these are the plain counts.
- */
+/* Rounding the running sum keeps the total exact, and each subtree within one sample. */
 static uint64_t weighted_samples(struct folder *folder, struct profile_count self)
 {
-    struct profile_count total = folder->selection.profile->events[folder->selection.event].total;
-    uint64_t before = folder->samples_written;
+    uint64_t before = mean_samples(folder->selection.profile, folder->selection.event, folder->written);
 
-    if (!total.cost)
-        return self.samples;
-    folder->cost_written += self.cost;
-    folder->samples_written =
-        (uint64_t)(((__uint128_t)folder->cost_written * total.samples + total.cost / 2) /
-                   total.cost);
-    return folder->samples_written - before;
+    folder->written.samples += self.samples;
+    folder->written.cost += self.cost;
+    return mean_samples(folder->selection.profile, folder->selection.event, folder->written) - before;
 }
 
 static bool write_node(void *context, const struct tree_node *node)

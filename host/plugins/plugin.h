@@ -19,6 +19,8 @@ struct report_options {
     size_t max_depth;     /* --depth, -z: frames used from each sample; 0 for all */
     size_t max_rows;      /* --top: rows in a table; 0 lets the plugin choose */
     bool brief;           /* the short report that ends `pmckit run` */
+    bool pmcstat;         /* keep to its conventions: no inlined frames, and addresses for names */
+    const char *map_path; /* -M: where the gprof plugin lists its files, or NULL */
     bool split_cpus;      /* --split-cpus: report each CPU apart */
     bool by_address;      /* -A: a sampled PC is its own entry, shown as an address */
     bool by_offset;       /* -I: the same, shown as name+offset */

@@ -106,6 +106,8 @@ int report_set_start(struct report_set *set, const struct profile_options *optio
 
     array_each(report, &set->reports)
         needed.detail |= report->plugin->detail;
+    if (set->options->by_address || set->options->by_offset)
+        needed.detail |= PROFILE_BY_ADDRESS;
     if (set->options->split_cpus)
         needed.detail |= PROFILE_BY_CPU;
     *profile = set->profile = profile_new(&needed);

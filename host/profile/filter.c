@@ -132,6 +132,15 @@ bool filter_keeps(struct sample_filter *filter, const struct profile *profile, c
     return !filter->custom || filter->custom(filter->context, profile, sample);
 }
 
+bool filter_keeps_cpu(const struct sample_filter *filter, uint32_t cpu)
+{
+    bool found = !filter->items[FILTER_CPU].count;
+
+    array_each (item, &filter->items[FILTER_CPU])
+        found |= cpu >= item->low && cpu <= item->high;
+    return found;
+}
+
 void filter_set_test(struct sample_filter *filter, filter_test *test, void *context)
 {
     filter->custom = test;

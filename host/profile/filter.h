@@ -3,6 +3,7 @@
 #define HOST_PROFILE_FILTER_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct profile;
 struct profile_sample;
@@ -36,6 +37,9 @@ typedef bool filter_test(void *context, const struct profile *profile, const str
 
 /* A further test that samples must pass. */
 void filter_set_test(struct sample_filter *filter, filter_test *test, void *context);
+
+/* Whether the CPU lists alone let samples of this CPU pass. */
+bool filter_keeps_cpu(const struct sample_filter *filter, uint32_t cpu);
 
 bool filter_keeps(struct sample_filter *filter, const struct profile *profile,
                   const struct profile_sample *sample);

@@ -117,16 +117,3 @@ int profile_read_log(struct profile *profile, const char *path)
     status = log_close(reader);
     return status == EX_DATAERR ? 0 : status;
 }
-
-void profile_clear_counts(struct profile *profile)
-{
-    struct profile_state *state = profile->state;
-
-    for (size_t i = 0; i < profile->event_count; i++)
-        profile->events[i].total = profile->events[i].unmapped = (struct profile_count){0};
-    obstack_free(&state->stack_storage, NULL);
-    obstack_begin(&state->stack_storage, STACK_CHUNK_BYTES);
-    if (state->buckets)
-        memset(state->buckets, 0, state->bucket_count * sizeof(*state->buckets));
-    profile->stack_count = 0;
-}

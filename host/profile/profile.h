@@ -32,7 +32,8 @@ enum profile_detail {
     PROFILE_STACKS = 1 << 0,    /* the table of distinct stacks */
     PROFILE_BY_CPU = 1 << 1,    /* stacks from different CPUs or counters stay apart */
     PROFILE_BY_THREAD = 1 << 2, /* so do stacks from different threads */
-    PROFILE_BY_ADDRESS = 1 << 3, /* and, even with no_inline, those from one function's addresses */
+    PROFILE_BY_ADDRESS = 1 << 3, /* and always those from different addresses of one function */
+    PROFILE_BY_FUNCTION = 1 << 4, /* unless that is asked, they are merged, as with no_inline */
 };
 
 struct profile_options {
@@ -51,6 +52,12 @@ struct profile_count {
     uint64_t samples;
     uint64_t cost; /* their summed periods: take shares from this. 1 a sample if none is known */
 };
+
+static inline void count_add(struct profile_count *sum, struct profile_count count)
+{
+    sum->samples += count.samples;
+    sum->cost += count.cost;
+}
 
 enum profile_unit {
     PROFILE_UNIT_SAMPLES, /* the log gives no period */
@@ -287,15 +294,15 @@ bool profile_add_record(struct profile *profile, const void *record);
  */
 int profile_read_log(struct profile *profile, const char *path);
 
-/* Forgets the stacks and the events' totals, for a view of the latest interval. */
-void profile_clear_counts(struct profile *profile);
-
 /*
  * The source frames at a location, innermost first: at least one, and only one with no_inline.
  * The last is of the location's own function. Reads debug information on first use.
  */
 const struct profile_frame *profile_frames(struct profile *profile, uint32_t location,
                                            size_t *count);
+
+/* What the current log has said of a process so far. */
+struct profile_thread profile_process(const struct profile *profile, int32_t pid);
 
 /* The source file and line at which a function starts. */
 struct profile_frame profile_function_source(struct profile *profile, uint32_t function);

@@ -117,7 +117,7 @@ static uint32_t count_stack(struct profile *profile, const struct profile_sample
         .flags = sample->flags,
         .depth = sample->depth,
     };
-    if (profile->options.no_inline && !(detail & PROFILE_BY_ADDRESS)) {
+    if ((profile->options.no_inline || (detail & PROFILE_BY_FUNCTION)) && !(detail & PROFILE_BY_ADDRESS)) {
         for (size_t level = 0; level < sample->depth; level++)
             key.stack.locations[level] = profile->state->locations.items[sample->locations[level]].stand_in;
     } else {

@@ -13,6 +13,14 @@ struct process *process_of(struct profile *profile, int32_t pid)
     return &state->processes.items[*number - 1];
 }
 
+struct profile_thread profile_process(const struct profile *profile, int32_t pid)
+{
+    uint64_t number = map_get(&profile->state->process_by_pid, (uint32_t)pid);
+    const struct process *process = number ? &profile->state->processes.items[number - 1] : &(struct process){0};
+
+    return (struct profile_thread){.pid = pid, .parent = process->parent, .process_name = process->name};
+}
+
 struct space *space_of(struct profile *profile, int32_t pid)
 {
     return pid == PMCLOG_KERNEL_PID ? &profile->state->kernel : &process_of(profile, pid)->space;

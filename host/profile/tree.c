@@ -39,12 +39,6 @@ struct walk {
     uint32_t *rank_of;          /* by function: its place in the order of names */
 };
 
-static void add_count(struct profile_count *sum, struct profile_count count)
-{
-    sum->samples += count.samples;
-    sum->cost += count.cost;
-}
-
 static void add_path(struct walk *walk, const struct profile_stack *stack)
 {
     const struct tree_options *options = walk->options;
@@ -146,9 +140,9 @@ static void count_groups(struct walk *walk, struct path *paths, size_t count, si
         path->group = *known - 1;
 
         struct group *group = &walk->groups.items[path->group];
-        add_count(&group->total, path->count);
+        count_add(&group->total, path->count);
         if (path->length == depth + 1)
-            add_count(&group->self, path->count);
+            count_add(&group->self, path->count);
         else
             group->count++;
     }
@@ -232,7 +226,7 @@ void tree_walk(struct profile *profile, const struct tree_options *options, tree
             add_path(&walk, profile->stacks[id]);
     }
     array_each(path, &walk.paths)
-        add_count(&root.total, path->count);
+        count_add(&root.total, path->count);
     root.count = (uint32_t)walk.paths.count;
 
     if (root.count) {

@@ -5,12 +5,6 @@ enum {
     PSEUDO_IMAGE_COUNT = PROFILE_HALTED + 1
 };
 
-static void add_count(struct profile_count *sum, struct profile_count count)
-{
-    sum->samples += count.samples;
-    sum->cost += count.cost;
-}
-
 static inline void charge(struct ranked *entry, uint32_t function,
                           const struct profile_stack *stack, bool is_leaf)
 {
@@ -18,11 +12,11 @@ static inline void charge(struct ranked *entry, uint32_t function,
         return;
     entry->last_stack = stack->id + 1;
     entry->function = function;
-    add_count(&entry->total, stack->count);
+    count_add(&entry->total, stack->count);
     if (is_leaf) {
         double cost = (double)stack->count.cost;
 
-        add_count(&entry->self, stack->count);
+        count_add(&entry->self, stack->count);
         entry->self_variance += cost * cost / (double)stack->count.samples;
     }
 }
@@ -71,7 +65,7 @@ void ranking_build(struct ranking *ranking, const struct selection *selection)
         size_t depth = selection_functions(selection, stack, functions);
 
         if (depth)
-            add_count(&ranking->total, stack->count);
+            count_add(&ranking->total, stack->count);
         for (size_t level = 0; level < depth; level++) {
             uint32_t function = functions[level];
             uint32_t image = profile->functions[function].image;

@@ -66,6 +66,15 @@ size_t selection_frames(void *context, const struct profile_stack *stack, uint32
     return selection_functions(context, stack, functions);
 }
 
+uint64_t mean_samples(const struct profile *profile, uint32_t event, struct profile_count count)
+{
+    struct profile_count total = profile->events[event].total;
+
+    if (!profile->logs[0].from_agent || !total.cost)
+        return count.samples;
+    return (uint64_t)(((__uint128_t)count.cost * total.samples + total.cost / 2) / total.cost);
+}
+
 const char *function_image_name(const struct profile *profile, uint32_t function)
 {
     uint32_t image = profile->functions[function].image;

@@ -30,6 +30,12 @@ size_t selection_functions(const struct selection *selection, const struct profi
 /* The same, as the `frames` of a tree_walk whose context starts with a struct selection. */
 size_t selection_frames(void *context, const struct profile_stack *stack, uint32_t *functions);
 
+/*
+ * The agent may change its period during a run, and then samples are not worth the same. This is a
+ * count in samples of the event's mean period: with a steady period, the plain count.
+ */
+uint64_t mean_samples(const struct profile *profile, uint32_t event, struct profile_count count);
+
 /* The name of a function's image; "" for a pseudo function. */
 const char *function_image_name(const struct profile *profile, uint32_t function);
 

@@ -12,7 +12,6 @@ struct top_options {
     double interval;  /* seconds between screens; 1 by default */
     double threshold; /* the least share shown, in percent; 0.5 by default, and negative for 0 */
     bool accumulates; /* otherwise each screen shows only the last interval */
-    bool keeps_counts; /* the profile's own counts are needed afterwards */
     bool calltree, skips_links;
     bool by_address, by_offset;
     bool pmcstat_layout; /* off a terminal, keep to its column widths and percentages */

@@ -17,7 +17,7 @@ enum {
 struct output_file {
     char *name;
     int fd;
-    bool is_stdout;
+    bool is_standard;
     bool created;
     bool started;
     struct output_file *next;
@@ -83,6 +83,11 @@ static void open_named(struct output_file *file)
     static bool cleanup_registered;
 
     output_check_path(file->name);
+    if (strcmp(file->name, "/dev/stderr") == 0) {
+        file->fd = STDERR_FILENO;
+        file->is_standard = true;
+        return;
+    }
     file->fd = open(file->name, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
     file->created = file->fd >= 0;
     if (!file->created && errno == EEXIST)
@@ -105,11 +110,11 @@ void output_adopt(struct output *out, int fd, const char *name)
 
 void output_open(struct output *out, const char *path)
 {
-    bool is_stdout = !path || strcmp(path, "-") == 0;
+    bool is_standard = !path || strcmp(path, "-") == 0;
 
-    output_adopt(out, STDOUT_FILENO, is_stdout ? "standard output" : path);
-    out->file->is_stdout = is_stdout;
-    if (!is_stdout)
+    output_adopt(out, STDOUT_FILENO, is_standard ? "standard output" : path);
+    out->file->is_standard = is_standard;
+    if (!is_standard)
         open_named(out->file);
 }
 
@@ -123,6 +128,20 @@ _Noreturn static void fail_to_write(const struct output_file *file)
     diag_fail(EX_IOERR, "%s: cannot write: %m", file->name);
 }
 
+/* A second output to the same file follows the first. */
+static void start_regular_file(const struct output_file *file, const struct stat *status)
+{
+    static ARRAY(struct file_identity) written;
+    bool follows = false;
+
+    array_each (earlier, &written)
+        follows |= earlier->device == status->st_dev && earlier->inode == status->st_ino;
+    if ((!follows && status->st_size && ftruncate(file->fd, 0) != 0) || fcntl(file->fd, F_SETFL, O_APPEND) != 0)
+        fail_to_write(file);
+    if (!follows)
+        array_push(&written, (struct file_identity){status->st_dev, status->st_ino});
+}
+
 /* Inputs are checked again here, since some are only opened while the report is being made. */
 static void start_file(struct output_file *file)
 {
@@ -131,9 +150,8 @@ static void start_file(struct output_file *file)
     if (fstat(file->fd, &status) != 0)
         fail_to_write(file);
     refuse_if_protected(file->name, &status);
-    if (!file->is_stdout && S_ISREG(status.st_mode) && status.st_size &&
-        ftruncate(file->fd, 0) != 0)
-        fail_to_write(file);
+    if (!file->is_standard && S_ISREG(status.st_mode))
+        start_regular_file(file, &status);
     file->started = true;
 }
 
@@ -163,7 +181,7 @@ static void close_file(struct output_file *file)
 {
     if (!file->started)
         start_file(file);
-    if (!file->is_stdout && close(file->fd) != 0)
+    if (!file->is_standard && close(file->fd) != 0)
         fail_to_write(file);
 }
 
@@ -195,7 +213,7 @@ void output_discard(struct output *out)
     if (file) {
         if (file->created && !file->started)
             unlink(file->name);
-        if (!file->is_stdout)
+        if (!file->is_standard)
             close(file->fd);
         forget_file(file);
     }

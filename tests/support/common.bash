@@ -46,3 +46,36 @@ share() {
         $0 ~ ENVIRON["PATTERN"] { matched += count }
         END { if (total) printf "%.3f\n", 100 * matched / total }' "$1"
 }
+
+TOOLS=$BUILD/tests/tools
+CORPUS=$ROOT/tests/corpus
+
+# at_least VALUE LEAST and at_most VALUE MOST
+at_least() {
+    awk -v value="$1" -v least="$2" 'BEGIN { exit !(value != "" && value + 0 >= least) }' || fail "'$1' is below $2"
+}
+
+at_most() {
+    awk -v value="$1" -v most="$2" 'BEGIN { exit !(value != "" && value + 0 <= most) }' || fail "'$1' is above $2"
+}
+
+# same ACTUAL EXPECTED
+same() {
+    [[ $1 == "$2" ]] || fail "got '$1', and expected '$2'"
+}
+
+# boot ARGUMENTS: pmckit run under a time limit, leaving the log and its stacks in "folded".
+boot() {
+    pmckit run --timeout 240 "$@" >report.txt || return
+    pmckit report --format folded -o folded
+}
+
+# quality KEY [LOG]
+quality() {
+    pmckit report --format json "${2:-pmckit.pmclog}" | jq ".quality.$1"
+}
+
+# symbol_address FILE NAME
+symbol_address() {
+    echo $((16#$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }')))
+}

@@ -1,0 +1,182 @@
+/* stat, list, start and stop: the commands that count. */
+#include "format/control.h"
+#include "host/cli/collect.h"
+#include "host/cli/command.h"
+#include "host/cli/target_options.h"
+#include "host/report/counts.h"
+#include "host/util/memory.h"
+
+struct settings {
+    bool json;
+    double interval;
+};
+
+static struct settings settings;
+static struct target_request request;
+static struct output out;
+
+#define JSON_OPTION OPTION_FLAG(0, "json", struct settings, json, "Write JSON, one object a line")
+
+static const struct option_group json_group = OPTION_GROUP("Output", JSON_OPTION);
+static const struct option_group stat_group = OPTION_GROUP(
+    "Output", JSON_OPTION,
+    OPTION_SECONDS('I', "interval", "SECONDS", struct settings, interval, "Also print what each interval of target time counted"));
+static const struct option_group list_group = OPTION_GROUP(
+    "Whose events",
+    OPTION_TEXT(0, "pmu", "PMU", struct target_request, boot.pmu, "Those of a guest with this --pmu, instead of a live target's"),
+    OPTION_TEXT(0, "events", "FOLDER", struct target_request, measurement.events_folder,
+                "A pmu-events folder, for vendors' event names (default: $PMCKIT_EVENTS)"));
+
+static void write_table(const struct count_table *table, bool is_final)
+{
+    if (settings.json)
+        count_table_write_json(&out, table, is_final);
+    else
+        count_table_write(&out, table);
+    output_text(&out, is_final || settings.json ? "" : "\n");
+    output_flush(&out);
+}
+
+static void on_record(void *context, const struct pmclog_header *record)
+{
+    struct count_rounds *rounds = context;
+    static struct count_table change;
+
+    if (!count_rounds_advance(rounds, record))
+        return;
+    count_rounds_take(rounds, &change);
+    write_table(rounds->is_final ? &rounds->total : &change, rounds->is_final);
+}
+
+static int stat_target(const struct arguments *arguments)
+{
+    static struct count_rounds rounds;
+    struct collection collection = {.profile = profile_new(&(struct profile_options){.quiet = true}), .on_record = on_record, .context = &rounds};
+    char *interval = settings.interval > 0 ? xasprintf("--interval %.0f", MAX(settings.interval * 1000, 1)) : NULL;
+
+    request_from_arguments(&request, arguments);
+    request.measurement.usual_counts = true;
+    if (interval)
+        word_list_add(&request.measurement.agent_options, interval);
+    rounds.profile = collection.profile;
+    output_open(&out, "-");
+    collection.source = target_open(&request);
+
+    int status = collect(&collection);
+
+    on_record(&rounds, NULL);
+    if (!status && !rounds.is_final) {
+        diag_note("the log ended without its final counts");
+        status = EX_FAILED;
+    }
+    output_close(&out);
+    profile_free(collection.profile);
+    return status;
+}
+
+static int list_events(const struct arguments *arguments)
+{
+    struct cpu_description cpus[EVENT_CORE_TYPES];
+    struct event_target target = {cpus, 0, request.measurement.events_folder};
+    struct control_reply reply;
+
+    if (request.boot.pmu && !(target.cpu_count = events_describe_pmu(request.boot.pmu, cpus)))
+        usage_error("there is no PMU '%s'", request.boot.pmu);
+    if (!request.boot.pmu && (request.name || getenv("PMCKIT_TARGET"))) {
+        struct source *source = target_connect(request.name, &request.link);
+
+        target.cpu_count = target_describe(source, cpus, &reply);
+        source_close(source);
+    }
+    output_open(&out, "-");
+
+    size_t count = events_list(&out, &target, operand_or(arguments, 0, NULL), true);
+
+    output_close(&out);
+    if (!count)
+        diag_note("no event matches");
+    return count ? 0 : EX_FAILED;
+}
+
+static int start_counters(const struct arguments *arguments)
+{
+    for (size_t i = 0; i < arguments->operands.count; i++)
+        measurement_add_event(&request.measurement, (struct requested_event){arguments->operands.words[i], true, 0});
+    request.measurement.usual_counts = !request.measurement.period && !request.measurement.frequency;
+
+    struct source *source = target_connect(request.name, &request.link);
+
+    target_start(source, &request);
+    return source_close(source);
+}
+
+static int stop_counters(const struct arguments *arguments)
+{
+    static struct count_table table = {.seconds = -1};
+    struct source *source = target_connect(request.name, &request.link);
+    struct control_reply first, reply;
+
+    (void)arguments;
+    target_ask(source, "stop", &first);
+    table.cpu_count = first.cpu_count;
+    table.emulated = first.cpu.flags & CPU_PMU_IS_EMULATED;
+    for (char *rest = first.text; rest && table.event_count < first.event_count;)
+        table.names[table.event_count++] = strsep(&rest, "\n");
+    for (size_t cpu = 0; cpu < table.cpu_count; cpu++) {
+        char *text = xasprintf("status %zu", cpu);
+
+        target_ask(source, text, &reply);
+        memcpy(table.values[cpu], reply.counts, sizeof(reply.counts));
+        free(text);
+    }
+    output_open(&out, "-");
+    write_table(&table, true);
+    output_close(&out);
+    return source_close(source);
+}
+
+static const struct command stat_command = {
+    .name = "stat",
+    .operands = "[TARGET [-- ARGS] | SOURCE]",
+    .max_operands = 1,
+    .passes_words_on = true,
+    .summary = "Count events on each CPU, with totals and ratios",
+    .description = "A TARGET is counted from its entry to its exit, and a live SOURCE until Ctrl-C or --duration.",
+    .examples = "pmckit stat --pmu zen4 app.efi\npmckit stat -e cycles,cache-misses --duration 10 -I 1 /dev/ttyUSB0",
+    .options = {{&stat_group, &settings}, {&counting_group, &request}, {&duration_group, &request}, {&boot_group, &request},
+                {&link_group, &request}, {&target_name_group, &request}},
+    .run = stat_target,
+};
+REGISTER_COMMAND(stat_command);
+
+static const struct command list_command = {
+    .name = "list",
+    .operands = "[TEXT]",
+    .max_operands = 1,
+    .summary = "List the events that a target has, or those whose names hold TEXT",
+    .examples = "pmckit list --pmu skylake\npmckit list --target /dev/ttyUSB0 --events perfmon/ l2_",
+    .options = {{&list_group, &request}, {&target_name_group, &request}, {&link_group, &request}},
+    .run = list_events,
+};
+REGISTER_COMMAND(list_command);
+
+static const struct command start_command = {
+    .name = "start",
+    .operands = "[NAME[:u|:k]...]",
+    .max_operands = ANY_OPERAND_COUNT,
+    .summary = "Start counters on a live target, and leave them running",
+    .examples = "pmckit start --target /dev/ttyUSB0 cycles instructions:k",
+    .options = {{&target_name_group, &request}, {&link_group, &request}, {&sampling_group, &request}},
+    .run = start_counters,
+};
+REGISTER_COMMAND(start_command);
+
+static const struct command stop_command = {
+    .name = "stop",
+    .operands = "",
+    .summary = "Stop a live target's counters, and print each CPU's values",
+    .examples = "pmckit stop --target /dev/ttyUSB0",
+    .options = {{&json_group, &settings}, {&target_name_group, &request}, {&link_group, &request}},
+    .run = stop_counters,
+};
+REGISTER_COMMAND(stop_command);

@@ -1,0 +1,58 @@
+#include "host/top/top.h"
+#include "host/cli/command.h"
+#include "host/cli/profile_options.h"
+#include "host/cli/target_options.h"
+#include "host/util/output.h"
+
+struct settings {
+    struct top_options top;
+    const char *log;
+    bool delta;
+};
+
+static struct settings settings = {.top.threshold = 0.5};
+static struct target_request request;
+static struct profile_settings profile_settings;
+
+static const struct option_group top_group = OPTION_GROUP(
+    "The view",
+    OPTION_TEXT('o', "output", "LOG", struct settings, log, "Also record to this file"),
+    OPTION_SECONDS('w', "interval", "SECONDS", struct settings, top.interval, "Between screens (default: 1)"),
+    OPTION_REAL(0, "threshold", "PERCENT", struct settings, top.threshold, "The least share shown (default: 0.5)"),
+    OPTION_FLAG(0, "delta", struct settings, delta, "Show only the last interval's samples"),
+    OPTION_FLAG(0, "calltree", struct settings, top.calltree, "Start with the call tree"));
+
+static int show_top(const struct arguments *arguments)
+{
+    struct profile_options options = profile_options_from(&profile_settings);
+
+    request_from_arguments(&request, arguments);
+    options.detail = TOP_DETAIL;
+    options.target = request_home(&request);
+    if (request.name)
+        output_protect_path(request.name);
+
+    struct collection collection = {.profile = profile_new(&options)};
+
+    collection.recorder = settings.log ? recorder_open(settings.log, collection.profile) : NULL;
+    settings.top.accumulates = !settings.delta;
+    settings.top.threshold = settings.top.threshold > 0 ? settings.top.threshold : -1;
+
+    int status = top_run(&collection, &request, &settings.top);
+
+    profile_free(collection.profile);
+    return status;
+}
+
+static const struct command top_command = {
+    .name = "top",
+    .operands = "[SOURCE]",
+    .max_operands = 1,
+    .summary = "Watch a live target's hottest functions",
+    .description = "SOURCE is as for record, and may be a log. Press ? for the keys.",
+    .examples = "pmckit top /dev/ttyUSB0 --symbols Build/ -o boot.pmclog",
+    .options = {{&top_group, &settings}, {&sampling_group, &request}, {&duration_group, &request}, {&link_group, &request},
+                {&target_name_group, &request}, {&symbols_group, &profile_settings}, {&live_filter_group, &profile_settings}},
+    .run = show_top,
+};
+REGISTER_COMMAND(top_command);

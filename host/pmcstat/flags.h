@@ -1,0 +1,35 @@
+/* pmcstat(8)'s command line. */
+#ifndef HOST_PMCSTAT_FLAGS_H
+#define HOST_PMCSTAT_FLAGS_H
+
+#include <limits.h>
+
+#include "host/cli/profile_options.h"
+#include "host/plugins/plugin.h"
+#include "host/top/top.h"
+
+struct pmcstat_flags {
+    unsigned given[CHAR_MAX + 1];   /* how often each letter was */
+    const char *values[CHAR_MAX + 1]; /* its last argument */
+    char last_mode;                 /* of G, F, g, m, a and T */
+    int verbosity;
+
+    struct report_options report;
+    struct top_options top;
+    struct target_request request;
+    struct profile_settings profile;
+    struct word_list targets; /* -t */
+
+    /* For each of the request's events. */
+    struct event_flags_given {
+        bool per_process, cumulative;
+    } events[MAX_REQUESTED_EVENTS];
+};
+
+/* Exits with a usage error for a bad flag, and for each combination that pmcstat refuses. */
+void pmcstat_parse(struct pmcstat_flags *flags, int argc, char **argv);
+
+/* Whether any of these letters was given. */
+bool pmcstat_has(const struct pmcstat_flags *flags, const char *letters);
+
+#endif

@@ -1,0 +1,212 @@
+/* A second argument parser over the same profile and plugins. */
+#include <unistd.h>
+
+#include "format/control.h"
+#include "host/cli/command.h"
+#include "host/log/reader.h"
+#include "host/pmcstat/live.h"
+#include "host/pmcstat/statistics.h"
+#include "host/report/facts.h"
+#include "host/source/endpoint.h"
+
+static struct pmcstat_flags flags;
+static struct output print_stream;
+
+static const char *print_path(void)
+{
+    return flags.values['o'] ? flags.values['o'] : pmcstat_has(&flags, "RTLu") ? "-" : "/dev/stderr";
+}
+
+static const char *report_path(const char *path)
+{
+    return strcmp(path, "-") == 0 ? print_path() : path;
+}
+
+/* pmcstat says 71 for any file that it cannot open or create. */
+static int as_pmcstat(int status)
+{
+    return status == EX_NOINPUT || status == EX_CANTCREAT ? EX_OSERR : status;
+}
+
+static void exit_as_pmcstat(int status)
+{
+    exit(as_pmcstat(status));
+}
+
+static int list_events(void)
+{
+    struct cpu_description cpus[EVENT_CORE_TYPES];
+    struct event_target target = {cpus, flags.request.boot.pmu ? events_describe_pmu(flags.request.boot.pmu, cpus) : 0,
+                                  flags.request.measurement.events_folder};
+    struct control_reply reply;
+
+    if (!flags.request.boot.pmu && (flags.request.name || getenv("PMCKIT_TARGET"))) {
+        struct source *source = target_connect(flags.request.name, &flags.request.link);
+
+        target.cpu_count = target_describe(source, cpus, &reply);
+        source_close(source);
+    }
+    events_list(&print_stream, &target, flags.values['u'], flags.given['u']);
+    return 0;
+}
+
+static int open_log(struct log_reader **reader)
+{
+    const char *name = flags.values['R'];
+
+    return is_network_name(name) ? log_open_descriptor(network_accept_one(name), name, reader) : log_open(name, reader);
+}
+
+/* Without a profile, prints the records. */
+static int read_log(struct profile *profile)
+{
+    struct printer printer = {.out = &print_stream};
+    struct log_reader *reader;
+    int status = open_log(&reader);
+
+    if (status)
+        return status;
+    if (profile)
+        profile_begin_log(profile, flags.values['R']);
+    for (const void *record; (record = log_next(reader));) {
+        if (profile)
+            profile_add_record(profile, record);
+        else
+            print_record(&printer, record);
+    }
+    return log_close(reader);
+}
+
+static int run_live(struct profile *profile)
+{
+    static struct live live;
+    struct collection collection = {.profile = profile, .on_record = live_on_record, .context = &live};
+    const char *log = flags.values['O'], *input = flags.values['R'];
+
+    live = (struct live){&flags, &collection, {.out = &print_stream}, !log && !flags.last_mode && pmcstat_has(&flags, "SPW"), {.profile = profile}, 0};
+    live_prepare(&flags);
+    if (log)
+        collection.recorder = is_network_name(log) ? recorder_adopt(network_connect(log), log, profile) : recorder_open(log, profile);
+    if (input)
+        collection.source = is_network_name(input) ? stream_source_adopt(network_accept_one(input), -1, input, &flags.request.link)
+                                                   : source_open(input, &flags.request.link);
+    if (flags.given['T'])
+        return top_run(&collection, &flags.request, &flags.top);
+    collection.source = target_open(&flags.request);
+
+    int status = collect(&collection);
+
+    live_on_record(&live, NULL);
+    return status;
+}
+
+static struct report_set *choose_reports(void)
+{
+    static const struct {
+        char letter;
+        const char *format;
+    } plugins[] = {{'G', "callgraph"}, {'F', "callgrind"}, {'m', "pcs"}, {'a', "frames"}};
+    struct report_set *reports = report_set_new(&flags.report);
+
+    for (size_t i = 0; i < ARRAY_SIZE(plugins); i++) {
+        if (flags.given[(int)plugins[i].letter])
+            report_set_add(reports, plugin_find(plugins[i].format), report_path(flags.values[(int)plugins[i].letter]));
+    }
+    if (flags.given['g'])
+        report_set_add(reports, plugin_find("gprof"), flags.values['D'] ? flags.values['D'] : ".");
+    if (flags.given['M'] || flags.verbosity > 1)
+        flags.report.map_path = report_path(flags.values['M'] ? flags.values['M'] : "-");
+    return reports;
+}
+
+static struct profile_options choose_profile(void)
+{
+    struct profile_options options = profile_options_from(&flags.profile);
+
+    options.detail = flags.given['T'] ? TOP_DETAIL : PROFILE_BY_FUNCTION;
+    options.kernel_folder = flags.values['k'];
+    options.quiet = !flags.verbosity;
+    options.target = request_home(&flags.request);
+    if (flags.given['P']) {
+        options.filter = options.filter ? options.filter : filter_new();
+        filter_set_test(options.filter, live_keeps, &flags);
+    }
+    return options;
+}
+
+static void report_losses(const struct profile *profile)
+{
+    const struct profile_quality *quality = &profile->quality;
+
+    if (quality->dropped || quality->lost_on_link || quality->uncounted_drops || quality->malformed) {
+        char *samples = describe_samples(quality);
+
+        diag_warn("samples are missing: %s", samples);
+        free(samples);
+    }
+}
+
+static int analyse(void)
+{
+    struct report_set *reports = choose_reports();
+    struct profile_options options = choose_profile();
+    struct statistics statistics;
+    struct profile *profile;
+    int status = report_set_start(reports, &options, &profile);
+    bool has_statistics = flags.verbosity && flags.last_mode && !flags.given['T'];
+
+    statistics_begin(&statistics, profile, (char)(has_statistics ? flags.last_mode : ' '));
+    if (!status)
+        status = flags.given['R'] && !flags.given['T'] ? read_log(profile) : run_live(profile);
+
+    /* What was read before any damage or failure is still worth its report. */
+    if (!status || profile->quality.recorded) {
+        int written = report_set_finish(reports);
+
+        status = status ? status : written;
+        report_losses(profile);
+        if (has_statistics)
+            statistics_write(&statistics, &print_stream, flags.verbosity);
+    }
+    report_set_free(reports);
+    return status;
+}
+
+static int pmcstat(int argc, char **argv)
+{
+    struct output map;
+
+    diag_hooks.exit = exit_as_pmcstat;
+    pmcstat_parse(&flags, argc, argv);
+    if (flags.values['R'])
+        output_protect_path(flags.values['R']);
+
+    output_open(&print_stream, print_path());
+
+    int status = pmcstat_has(&flags, "Lu") ? list_events() : flags.given['R'] && !flags.last_mode ? read_log(NULL) : analyse();
+
+    if (flags.given['M'] && !flags.given['g']) {
+        output_flush(&print_stream);
+        output_open(&map, report_path(flags.values['M']));
+        output_text(&map, "MAP:\n");
+        output_close(&map);
+    }
+    output_close(&print_stream);
+    return as_pmcstat(status);
+}
+
+static const struct command pmcstat_command = {
+    .name = "pmcstat",
+    .operands = "FLAGS [TARGET [ARGS]]",
+    .summary = "FreeBSD's pmcstat(8), with its flags and layouts",
+    .description =
+        "Reading a log: -R LOG alone prints it. -G FILE: callers. -F FILE: callgrind. -g [-D DIR] [-M FILE]: gprof. "
+        "-m FILE, -a FILE: each sample. -T: top. With them: -z DEPTH, -c CPUS, -i TID, -r ROOT, -k DIR, -A, -I, "
+        "-f threshold=N, -f skiplink=1, -w SECONDS, -o FILE, -q, -v.\n"
+        "Measuring: -S and -s EVENT sample and count on every CPU; -P and -p EVENT do so for the processes of -t SPEC. "
+        "With them: -n PERIOD, -C, -N, -U, -d, -E, -W, -l SECONDS, -O LOG. -L and -u TEXT list events. "
+        "TARGET is booted as by pmckit run, whose long options apply; --target names a live one.",
+    .examples = "pmcstat -R boot.pmclog -G -\npmcstat --pmu skylake -S cpu_clk_unhalted.core -l 10 -G out app.efi",
+    .run_unparsed = pmcstat,
+};
+REGISTER_COMMAND(pmcstat_command);

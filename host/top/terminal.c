@@ -1,0 +1,250 @@
+#include "host/top/terminal.h"
+
+#include <ctype.h>
+#include <curses.h>
+#include <locale.h>
+#include <unistd.h>
+
+#include "host/report/table.h"
+
+enum {
+    KEY_ESCAPE = 27,
+    KEY_DELETE = 127,
+    FIRST_ROW = 3,
+    MOST_ROWS = 2000,
+    KEPT_MESSAGES = 20,
+};
+
+enum colour {
+    COLOUR_HOT = 1,
+    COLOUR_WARM,
+    COLOUR_MILD,
+};
+
+enum prompt {
+    PROMPT_NONE,
+    PROMPT_MODE,
+    PROMPT_SEARCH,
+    PROMPT_HELP,
+};
+
+static const char *const help[] = {
+    "Up, Down       select a row",
+    "Enter, Right   open a function: its callers and hottest lines",
+    "Left, Esc      go back, or end the search",
+    "/              search",
+    "n              callers or call tree",
+    "f              in the call tree, hide the functions that only pass calls on",
+    "A, I           a row for each address; the same as name+offset",
+    "c then a, d    accumulate samples; show only the last interval",
+    "p              next event",
+    "m              merge the counters of one event, or show them apart",
+    "C, t           next CPU; next thread",
+    "Space          pause",
+    "q              quit",
+};
+
+static struct {
+    SCREEN *screen;
+    FILE *keyboard;
+    bool coloured, paused;
+    enum prompt prompt;
+    size_t selected, first_shown;
+    char note[256];
+    ARRAY(char *) messages; /* printed again once the screen is gone */
+} terminal;
+
+void terminal_note(void *context, const char *text, size_t size)
+{
+    (void)context;
+    snprintf(terminal.note, sizeof(terminal.note), "%.*s", (int)size, text);
+}
+
+static void keep_message(const char *line)
+{
+    terminal_note(NULL, line, strlen(line));
+    if (terminal.messages.count < KEPT_MESSAGES)
+        array_push(&terminal.messages, xstrdup(line));
+}
+
+bool terminal_open(void)
+{
+    const char *no_colour = getenv("NO_COLOR");
+
+    /* Standard input may be the log. */
+    setlocale(LC_CTYPE, "");
+    terminal.keyboard = isatty(STDOUT_FILENO) ? fopen("/dev/tty", "re") : NULL;
+    terminal.screen = terminal.keyboard ? newterm(NULL, stdout, terminal.keyboard) : NULL;
+    if (!terminal.screen)
+        return false;
+    cbreak();
+    noecho();
+    keypad(stdscr, TRUE);
+    set_escdelay(50);
+    curs_set(0);
+    terminal.coloured = !(no_colour && *no_colour) && has_colors() && start_color() == OK;
+    if (terminal.coloured) {
+        use_default_colors();
+        init_pair(COLOUR_HOT, COLOR_RED, -1);
+        init_pair(COLOUR_WARM, COLOR_YELLOW, -1);
+        init_pair(COLOUR_MILD, COLOR_GREEN, -1);
+    }
+    diag_hooks.print = keep_message;
+    diag_hooks.before_failure = terminal_close;
+    atexit(terminal_close);
+    return true;
+}
+
+void terminal_close(void)
+{
+    if (!terminal.screen)
+        return;
+    endwin();
+    delscreen(terminal.screen);
+    fclose(terminal.keyboard);
+    terminal.screen = NULL;
+    diag_hooks.print = NULL;
+    array_each (message, &terminal.messages) {
+        fprintf(stderr, "%s\n", *message);
+        free(*message);
+    }
+    array_free(&terminal.messages);
+}
+
+bool terminal_is_paused(void)
+{
+    return terminal.paused;
+}
+
+static void put(int row, int column, attr_t attributes, const char *text)
+{
+    struct output clipped = {0};
+    size_t room = (size_t)MAX(COLS - column, 0), used = output_clipped(&clipped, text, room);
+
+    output_repeat(&clipped, ' ', attributes & A_REVERSE ? room - MIN(used, room) : 0);
+    attrset((int)attributes);
+    mvaddnstr(row, column, clipped.used ? clipped.buffer : "", (int)clipped.used);
+    output_close(&clipped);
+}
+
+static attr_t share_attributes(double share)
+{
+    if (!terminal.coloured)
+        return share > 10 ? A_BOLD : A_NORMAL;
+    return (attr_t)COLOR_PAIR(share > 10 ? COLOUR_HOT : share > 5 ? COLOUR_WARM : share > 2.5 ? COLOUR_MILD : 0);
+}
+
+static void draw_rows(const struct view *view)
+{
+    size_t room = (size_t)MAX(LINES - FIRST_ROW - 2, 1);
+    char share[16];
+
+    terminal.selected = MIN(terminal.selected, MAX(view->rows.count, 1U) - 1);
+    terminal.first_shown = MAX(MIN(terminal.first_shown, terminal.selected), terminal.selected - MIN(terminal.selected, room - 1));
+    put(FIRST_ROW - 1, 0, A_BOLD, view->columns);
+    for (size_t i = terminal.first_shown; i < MIN(view->rows.count, terminal.first_shown + room); i++) {
+        int row = FIRST_ROW + (int)(i - terminal.first_shown);
+
+        snprintf(share, sizeof(share), "%5.1f", view->rows.items[i].share);
+        put(row, 0, share_attributes(view->rows.items[i].share), share);
+        put(row, 5, i == terminal.selected ? A_REVERSE : A_NORMAL, view->rows.items[i].text);
+    }
+}
+
+void terminal_draw(struct view *view, const char *status)
+{
+    char *bar = terminal.prompt == PROMPT_MODE ? xstrdup("a: accumulate, d: only the last interval")
+                : terminal.prompt == PROMPT_SEARCH ? xasprintf("Search: %s", view->search)
+                : xasprintf("%s%s | %s%s%s | ? for help", terminal.paused ? "PAUSED | " : "", status,
+                            view->options.accumulates ? "accumulating" : "last interval", *view->search ? " | search: " : "", view->search);
+
+    view_render(view, (size_t)COLS, MOST_ROWS);
+    erase();
+    put(0, 0, A_NORMAL, view->heading);
+    for (size_t i = 0; terminal.prompt == PROMPT_HELP && i < ARRAY_SIZE(help); i++)
+        put(2 + (int)i, 1, A_NORMAL, help[i]);
+    if (terminal.prompt != PROMPT_HELP)
+        draw_rows(view);
+    put(LINES - 2, 0, A_DIM, terminal.note);
+    put(LINES - 1, 0, A_REVERSE, bar);
+    refresh();
+    free(bar);
+}
+
+static void answer_prompt(struct view *view, int key)
+{
+    size_t length = strlen(view->search);
+
+    if (terminal.prompt == PROMPT_MODE)
+        view->options.accumulates = key != 'd';
+    if (terminal.prompt != PROMPT_SEARCH || key == '\n' || key == KEY_ENTER || key == KEY_ESCAPE) {
+        if (terminal.prompt == PROMPT_SEARCH && key == KEY_ESCAPE)
+            view->search[0] = '\0';
+        terminal.prompt = PROMPT_NONE;
+    } else if (key == KEY_BACKSPACE || key == KEY_DELETE || key == '\b') {
+        view->search[length - (length > 0)] = '\0';
+    } else if (key < KEY_DELETE && isprint(key) && length + 1 < sizeof(view->search)) {
+        view->search[length] = (char)key;
+        view->search[length + 1] = '\0';
+    }
+}
+
+static void navigate(struct view *view, int key)
+{
+    size_t page = (size_t)MAX(LINES - FIRST_ROW - 3, 1), step = key == KEY_NPAGE || key == KEY_PPAGE ? page : 1;
+
+    if (key == KEY_DOWN || key == KEY_NPAGE) {
+        terminal.selected += step;
+    } else if (key == KEY_UP || key == KEY_PPAGE) {
+        terminal.selected -= MIN(terminal.selected, step);
+    } else if (key == KEY_LEFT || key == KEY_ESCAPE) {
+        if (view->opened == PROFILE_NONE)
+            view->search[0] = '\0';
+        view->opened = PROFILE_NONE;
+        terminal.selected = 0;
+    } else if ((key == '\n' || key == KEY_ENTER || key == KEY_RIGHT) && terminal.selected < view->rows.count &&
+               view->rows.items[terminal.selected].function != PROFILE_NONE) {
+        view->opened = view->rows.items[terminal.selected].function;
+        terminal.selected = 0;
+    }
+}
+
+static void obey(struct view *view, int key)
+{
+    const struct {
+        int key;
+        bool *setting;
+    } toggles[] = {{'A', &view->options.by_address}, {'I', &view->options.by_offset}, {'m', &view->splits_counters},
+                   {'n', &view->options.calltree}, {'f', &view->options.skips_links}, {' ', &terminal.paused}};
+
+    for (size_t i = 0; i < ARRAY_SIZE(toggles); i++)
+        *toggles[i].setting ^= key == toggles[i].key;
+    terminal.prompt = key == 'c' ? PROMPT_MODE : key == '/' ? PROMPT_SEARCH : key == '?' ? PROMPT_HELP : PROMPT_NONE;
+    if (key == 'p')
+        view_next_counter(view);
+    else if (key == 'C')
+        view_next_cpu(view);
+    else if (key == 't')
+        view_next_thread(view);
+    else
+        navigate(view, key);
+}
+
+enum terminal_wish terminal_read_keys(struct view *view, int timeout_ms)
+{
+    enum terminal_wish wish = WISH_NOTHING;
+
+    timeout(timeout_ms);
+    for (int key; (key = getch()) != ERR; timeout(0)) {
+        wish = WISH_REDRAW;
+        if (key == KEY_RESIZE)
+            continue;
+        if (terminal.prompt)
+            answer_prompt(view, key);
+        else if (key == 'q')
+            return WISH_QUIT;
+        else
+            obey(view, key);
+    }
+    return wish;
+}

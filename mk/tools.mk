@@ -1,0 +1,16 @@
+# Helper programs for the tests and benchmarks. Each is one file, and may use the host's code.
+
+TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tests/tools/%,$(wildcard tests/tools/*.c))
+TEST_INPUTS += $(TOOLS)
+BENCH_INPUTS += $(TOOLS)
+
+# The outside programs that check our output, or that pmckit can use.
+PACKAGES_test += valgrind jq tmux clang lld llvm g++ libdevel-nytprof-perl chromium libpfm4-dev socat
+
+$(BUILD)/libhost.a: $(call objects,host,$(filter-out host/cli/main.c,$(HOST_SOURCES)) \
+	$(wildcard arch/x86_64/unwind/*.c))
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(TOOLS): $(BUILD)/%: $(BUILD)/obj/host/%.o $(BUILD)/libhost.a
+	@mkdir -p $(@D)
+	$(Q)$(CC) -o $@ $^ $(TOOL_LIBS) $(HOST_LIBS)
