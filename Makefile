@@ -9,7 +9,7 @@ BUILD ?= build
 .SUFFIXES:
 
 BASE_RULES := mk/toolchain.mk mk/packages.mk mk/host.mk mk/efi.mk
-CLOSING_RULES := mk/tests.mk mk/lint.mk
+CLOSING_RULES := mk/install.mk mk/tests.mk mk/lint.mk
 include $(BASE_RULES)
 include $(filter-out $(BASE_RULES) $(CLOSING_RULES),$(sort $(wildcard mk/*.mk)))
 include $(CLOSING_RULES)

@@ -54,8 +54,9 @@ static bool choose_geometry(uint64_t size, struct shared_geometry *geometry)
 
     *geometry = (struct shared_geometry){
         .cpu_count = setup->cpu_count,
-        .ring_size = setup->ring_size ? setup->ring_size
-                                      : fit(size / setup->cpu_count, SHARED_MIN_RING, SHARED_MAX_RING),
+        .ring_size = setup->ring_size
+                         ? setup->ring_size
+                         : fit(size / setup->cpu_count, SHARED_MIN_RING, SHARED_MAX_RING),
         .journal_size = fit(size / 8, SHARED_MIN_RING, 4096 * KIB),
     };
     for (;; geometry->ring_size /= 2) {
@@ -130,7 +131,8 @@ bool agent_init(const struct agent_setup *setup, struct message *why)
         setup->serial ? SERIAL_MIN_MEMORY + fit(setup->memory_size / 8, KIB, 256 * KIB) : 0;
 
     if (!setup->cpu_count || setup->cpu_count > MAX_CPUS)
-        return message_add(why, "the agent serves 1 to %u CPUs, not %u", MAX_CPUS, setup->cpu_count);
+        return message_add(why, "the agent serves 1 to %u CPUs, not %u", MAX_CPUS,
+                           setup->cpu_count);
     if (!start || arena.next > end)
         arena.next = end;
     __builtin_memset(&agent, 0, sizeof agent);
@@ -267,7 +269,8 @@ void agent_add_image(const struct image_record *image)
 void agent_remove_image(uint64_t start, uint64_t end)
 {
     const struct pmclog_map_out record = {
-        pmclog_make_header(PMCLOG_MAP_OUT, sizeof record, hw_rdtsc()), PMCLOG_KERNEL_PID, 0, start, end};
+        pmclog_make_header(PMCLOG_MAP_OUT, sizeof record, hw_rdtsc()), PMCLOG_KERNEL_PID, 0, start,
+        end};
     const uint64_t flags = agent_lock();
 
     journal_add_record(&record.header);

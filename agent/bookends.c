@@ -77,8 +77,11 @@ static void write_event(uint32_t index, struct pmclog_header *record)
     const struct session_event *event = &session.options.events[index];
     const struct extension_event payload = {
         .pmcid = event_pmcid(index),
-        .flags = (event->sampled ? EVENT_SAMPLED : 0u) | (event->spec.kind == EVENT_TIME ? EVENT_IS_TIME : 0u),
-        .period = event->sampled ? pace_first_period(event, &agent.cpus[0]->counters[index], agent.tsc_hz) : 0,
+        .flags = (event->sampled ? EVENT_SAMPLED : 0u) |
+                 (event->spec.kind == EVENT_TIME ? EVENT_IS_TIME : 0u),
+        .period = event->sampled
+                      ? pace_first_period(event, &agent.cpus[0]->counters[index], agent.tsc_hz)
+                      : 0,
         .frequency = event->period ? 0 : event->frequency,
     };
 
@@ -127,7 +130,8 @@ static bool write_account(enum account account, uint32_t index, uint32_t event,
 {
     const struct cpu *cpu = agent.cpus[index];
     struct shared_tally *tally = &cpu->ring->tallies[event];
-    const struct extension_counts counts = {event_pmcid(event), (uint16_t)index, true, cpu->counts[event]};
+    const struct extension_counts counts = {event_pmcid(event), (uint16_t)index, true,
+                                            cpu->counts[event]};
 
     if (!cpu->configured || (account == ACCOUNT_DROPS && tally->dropped == tally->reported))
         return false;
@@ -159,11 +163,13 @@ bool write_epilogue(uint32_t *step, uint64_t refused_records, struct pmclog_head
     struct message text = {0};
 
     if (now == 0) {
-        message_add(&text, "%lu image, thread or mark records found no room; give the agent more memory",
+        message_add(&text,
+                    "%lu image, thread or mark records found no room; give the agent more memory",
                     refused_records);
         write_message(MESSAGE_ERROR, text.text, record);
     } else if (now == 1) {
-        extension_write(record, EXTENSION_EXIT, &session.exit, sizeof session.exit, session.end_tsc);
+        extension_write(record, EXTENSION_EXIT, &session.exit, sizeof session.exit,
+                        session.end_tsc);
     } else if (now == 2) {
         *record = pmclog_make_header(PMCLOG_CLOSE, sizeof *record, session.end_tsc);
     }

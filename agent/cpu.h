@@ -37,7 +37,7 @@ struct cpu {
     uint32_t depth;
     uint32_t cpuflags;
     const uint32_t *stamp; /* what a record's spare word gets: see format/shared_buffer.h */
-    uint64_t who;          /* the pid, and the tid above it; one word, so an NMI sees both or neither */
+    uint64_t who; /* the pid, and the tid above it; one word, so an NMI sees both or neither */
 
     uint64_t chore_tsc;   /* anyone may set it to 0 */
     uint64_t forgive_tsc; /* until then, an NMI with no cause is taken to be a late one of ours */

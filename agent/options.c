@@ -3,19 +3,46 @@
 #include "format/shared_buffer.h"
 
 enum option {
-    SAMPLE, COUNT, PERIOD, FREQUENCY, SOURCE, DEPTH, INTERVAL, DURATION, SEED,
-    USER_STACKS, PER_THREAD, LOG_SWITCHES,
-    RAW, IDLE, SELFTEST, HELP,
-    LINK, FILE_NAME, BUFFER, RING, SERIAL, BAUD,
+    SAMPLE,
+    COUNT,
+    PERIOD,
+    FREQUENCY,
+    SOURCE,
+    DEPTH,
+    INTERVAL,
+    DURATION,
+    SEED,
+    USER_STACKS,
+    PER_THREAD,
+    LOG_SWITCHES,
+    RAW,
+    IDLE,
+    SELFTEST,
+    HELP,
+    LINK,
+    FILE_NAME,
+    BUFFER,
+    RING,
+    SERIAL,
+    BAUD,
     OPTION_COUNT,
-    FIRST_FLAG = USER_STACKS, LAST_FLAG = HELP, FIRST_SETUP = RAW,
+    FIRST_FLAG = USER_STACKS,
+    LAST_FLAG = HELP,
+    FIRST_SETUP = RAW,
 };
 
 static const char names[OPTION_COUNT][15] = {
-    "-e", "-s", "-n", "-F", "--source", "--depth", "--interval", "--duration", "--seed",
-    "--user-stacks", "--per-thread", "--log-switches",
-    "--raw", "--idle", "--selftest", "--help",
-    "--link", "-o", "--buffer", "--ring", "--serial", "--baud",
+    "-e",           "-s",
+    "-n",           "-F",
+    "--source",     "--depth",
+    "--interval",   "--duration",
+    "--seed",       "--user-stacks",
+    "--per-thread", "--log-switches",
+    "--raw",        "--idle",
+    "--selftest",   "--help",
+    "--link",       "-o",
+    "--buffer",     "--ring",
+    "--serial",     "--baud",
 };
 
 static bool add_events(struct session_options *session, struct span list, bool sampled,
@@ -65,7 +92,8 @@ static bool set_number(uint32_t *field, struct span word, uint32_t least, uint32
     return true;
 }
 
-static bool set_session_option(struct session_options *session, enum option option, struct span word)
+static bool set_session_option(struct session_options *session, enum option option,
+                               struct span word)
 {
     unsigned choice;
 

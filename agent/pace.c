@@ -66,7 +66,8 @@ void pace_review(struct pace *pace, const struct source_counter *counter, const 
         const uint64_t per_tick = left / pace->review_ticks + 1, wanted = tsc_hz / pace->frequency;
         const uint64_t ratio = clamp((wanted << 10) / per_tick, 16, 1 << 20);
 
-        pace->asked_period = clamp(pace->period * ratio >> 10, counter->min_period, counter->max_period);
+        pace->asked_period =
+            clamp(pace->period * ratio >> 10, counter->min_period, counter->max_period);
     }
 
     /* The handler may have half of the CPU. The first ticks pay for a cold unwinder. */
@@ -80,8 +81,8 @@ void pace_review(struct pace *pace, const struct source_counter *counter, const 
 
         period = clamp(affordable, period, pace->period);
     }
-    if (period != pace->period &&
-        (differs_much(period, pace->period) || (!pace->frequency && period == pace->asked_period))) {
+    if (period != pace->period && (differs_much(period, pace->period) ||
+                                   (!pace->frequency && period == pace->asked_period))) {
         pace->period = period;
         pace->phase = period / 2;
         announce(pace, reason);

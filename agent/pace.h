@@ -63,7 +63,8 @@ static inline void pace_choose_interval(struct pace *pace, struct source_counter
 
     const uint64_t phase = (load->random >> 32) * pace->period >> 32;
     const int64_t wanted = (int64_t)(pace->period + phase - pace->phase);
-    uint64_t interval = wanted < (int64_t)counter->min_period ? counter->min_period : (uint64_t)wanted;
+    uint64_t interval =
+        wanted < (int64_t)counter->min_period ? counter->min_period : (uint64_t)wanted;
 
     if (interval > counter->max_period)
         interval = counter->max_period;

@@ -136,7 +136,8 @@ bool choose_link(const struct setup_options *options, struct agent_setup *setup,
         serial->baud = options->baud;
         serial->raw = options->raw;
         setup->serial = serial;
-        return uart_parse_address(options->serial_port.length ? options->serial_port : span_of(usual),
+        return uart_parse_address(options->serial_port.length ? options->serial_port
+                                                              : span_of(usual),
                                   setup->mmio_offset, &serial->address, why);
     }
     if (options->link == LINK_FILE)
@@ -149,5 +150,6 @@ bool choose_link(const struct setup_options *options, struct agent_setup *setup,
         address = find_ivshmem(&setup->buffer_size);
     setup->buffer = address ? (void *)(address + setup->mmio_offset) : NULL;
     return address || options->link == LINK_AUTO ||
-           message_add(why, "there is no ivshmem device; give --buffer ADDRESS,BYTES or another link");
+           message_add(why,
+                       "there is no ivshmem device; give --buffer ADDRESS,BYTES or another link");
 }

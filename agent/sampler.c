@@ -1,4 +1,5 @@
-/* What happens in an NMI. It knows no registers, takes no lock that it must wait for, never faults. */
+/* What happens in an NMI. It knows no registers, takes no lock that it must wait for, never faults.
+ */
 #include "agent/agent.h"
 #include "agent/session.h"
 
@@ -80,13 +81,15 @@ static COLD bool do_extra_work(struct cpu *cpu, uint32_t index, uint64_t now)
 {
     struct pace *pace = &cpu->paces[index];
     struct shared_tally *tally = &cpu->ring->tallies[index];
-    const uint32_t owed = (uint32_t)(sizeof(struct pmclog_drop) + extension_length(sizeof(struct extension_period)));
+    const uint32_t owed =
+        (uint32_t)(sizeof(struct pmclog_drop) + extension_length(sizeof(struct extension_period)));
 
     pace->credit += WEIGHT_ONE;
     if (pace->credit < pace->weight)
         return false;
     pace->credit -= pace->weight;
-    if (agent.backlog || (!has_room(cpu, owed) && (pace->owes_period || tally->dropped != tally->reported))) {
+    if (agent.backlog ||
+        (!has_room(cpu, owed) && (pace->owes_period || tally->dropped != tally->reported))) {
         tally->taken++;
         tally->dropped++;
         return false;
@@ -190,8 +193,9 @@ static COLD bool do_chores(struct cpu *cpu, uint64_t now)
 
 static COLD void serve_link(struct cpu *cpu, uint64_t now)
 {
-    const uint32_t weight = pace_link_weight(&cpu->load, cpu->paces[0].weight, cpu->ring->head,
-                                             cpu->ring->tail, cpu->ring_mask + 1, agent.tsc_hz, now);
+    const uint32_t weight =
+        pace_link_weight(&cpu->load, cpu->paces[0].weight, cpu->ring->head, cpu->ring->tail,
+                         cpu->ring_mask + 1, agent.tsc_hz, now);
 
     for (uint32_t i = 0; cpu->recording && i < session.options.event_count; i++)
         pace_set_weight(&cpu->paces[i], weight);

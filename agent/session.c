@@ -39,13 +39,16 @@ static void fill_defaults(struct session_options *options)
     }
 }
 
-static bool check_ability(struct cpu *cpu, const struct session_options *options, struct message *why)
+static bool check_ability(struct cpu *cpu, const struct session_options *options,
+                          struct message *why)
 {
     const struct cpu_source *source = source_of(cpu, options->source);
     const bool has_timer = options->source == SOURCE_PMU && cpu->timer.ability == SOURCE_SAMPLES;
 
-    if (options->source == SOURCE_TIMER && (pmu_description(cpu->pmu.state)->flags & CPU_PMU_IS_EMULATED))
-        return message_add(why, "the emulated PMU needs the timer for itself; use --pmu none for time");
+    if (options->source == SOURCE_TIMER &&
+        (pmu_description(cpu->pmu.state)->flags & CPU_PMU_IS_EMULATED))
+        return message_add(why,
+                           "the emulated PMU needs the timer for itself; use --pmu none for time");
     for (uint32_t i = 0; i < options->event_count; i++) {
         const struct session_event *event = &options->events[i];
 
@@ -70,12 +73,14 @@ static bool check_period(const struct session_event *event, const struct source_
 }
 
 static bool configure(struct cpu *cpu, const struct session_options *options,
-                      struct cpu_source *source, struct source_counter *counters, struct message *why)
+                      struct cpu_source *source, struct source_counter *counters,
+                      struct message *why)
 {
     if (!check_ability(cpu, options, why))
         return false;
     for (uint32_t i = 0; i < options->event_count; i++)
-        counters[i] = (struct source_counter){&options->events[i].spec, options->events[i].sampled, 0, 0, 0};
+        counters[i] =
+            (struct source_counter){&options->events[i].spec, options->events[i].sampled, 0, 0, 0};
     if (!source->ops->configure(source->state, counters, options->event_count, why))
         return false;
     for (uint32_t i = 0; i < options->event_count; i++) {
@@ -85,7 +90,8 @@ static bool configure(struct cpu *cpu, const struct session_options *options,
     return true;
 }
 
-static bool could_configure(struct cpu *cpu, const struct session_options *options, struct message *why)
+static bool could_configure(struct cpu *cpu, const struct session_options *options,
+                            struct message *why)
 {
     struct cpu_source copy = *source_of(cpu, options->source);
     struct source_counter counters[MAX_EVENTS];
@@ -108,13 +114,15 @@ static void enlist(struct cpu *cpu)
     }
     cpu->depth = options->depth && options->depth < deepest ? options->depth : deepest;
     cpu->unwinder.enters_user_mode = options->user_stacks;
-    cpu->load = (struct load){.random = (options->seed + 1) * UINT64_C(0x9E3779B97F4A7C15) + cpu->platform.cpu,
+    cpu->load = (struct load){.random = (options->seed + 1) * UINT64_C(0x9E3779B97F4A7C15) +
+                                        cpu->platform.cpu,
                               .reviewed_head = cpu->ring->head,
                               .reviewed_tail = cpu->ring->head};
     for (uint32_t i = 0; i < options->event_count; i++) {
         const struct session_event *event = &options->events[i];
 
-        pace_begin(&cpu->paces[i], event, pace_first_period(event, &cpu->counters[i], agent.tsc_hz));
+        pace_begin(&cpu->paces[i], event,
+                   pace_first_period(event, &cpu->counters[i], agent.tsc_hz));
         if (event->sampled)
             pace_choose_interval(&cpu->paces[i], &cpu->counters[i], &cpu->load);
     }
@@ -138,7 +146,8 @@ void session_admit(struct cpu *cpu)
 
 static void begin(const struct session_options *options)
 {
-    session = (struct session){.options = *options, .source = options->source, .start_tsc = hw_rdtsc()};
+    session =
+        (struct session){.options = *options, .source = options->source, .start_tsc = hw_rdtsc()};
     __builtin_memset(left_out, 0, sizeof left_out);
     for (uint32_t index = 0; index < agent.geometry.cpu_count; index++) {
         struct cpu *cpu = agent.cpus[index];
@@ -209,7 +218,8 @@ static void write_counts(void)
         const struct cpu *cpu = agent.cpus[index];
 
         for (uint32_t i = 0; i < session.options.event_count; i++) {
-            const struct extension_counts counts = {event_pmcid(i), (uint16_t)index, false, cpu->counts[i]};
+            const struct extension_counts counts = {event_pmcid(i), (uint16_t)index, false,
+                                                    cpu->counts[i]};
 
             journal_add(EXTENSION_COUNTS, &counts, sizeof counts);
         }

@@ -44,7 +44,8 @@ void thread_name(const struct thread *thread, const char *name)
 
 static void report_counts(const struct thread *thread)
 {
-    for (uint32_t i = 0; session.running && session.options.per_thread && i < session.options.event_count; i++) {
+    for (uint32_t i = 0;
+         session.running && session.options.per_thread && i < session.options.event_count; i++) {
         const struct extension_thread_count count = {event_pmcid(i), tid_of(thread), pid_of(thread),
                                                      thread->counts[i]};
 
@@ -54,7 +55,8 @@ static void report_counts(const struct thread *thread)
 
 void thread_exit(struct thread *thread)
 {
-    const struct pmclog_thread_exit record = {HEADER(PMCLOG_THREAD_EXIT, record), tid_of(thread), 0};
+    const struct pmclog_thread_exit record = {HEADER(PMCLOG_THREAD_EXIT, record), tid_of(thread),
+                                              0};
 
     if (!thread->link)
         return;
@@ -68,7 +70,8 @@ void thread_exit(struct thread *thread)
 
 void process_create(int32_t pid, int32_t parent, const char *name)
 {
-    struct pmclog_process_create record = {.header = HEADER(PMCLOG_PROCESS_CREATE, record), .pid = pid};
+    struct pmclog_process_create record = {.header = HEADER(PMCLOG_PROCESS_CREATE, record),
+                                           .pid = pid};
     const struct pmclog_fork fork = {HEADER(PMCLOG_FORK, fork), parent, pid};
 
     if (parent)
@@ -97,8 +100,12 @@ static void charge(struct cpu *cpu, bool log)
             continue;
         thread->counts[i] += counted;
         if (log) {
-            const struct pmclog_switch record = {HEADER(PMCLOG_SWITCH, record), counted,
-                                                 event_pmcid(i), pid_of(thread), tid_of(thread), 0};
+            const struct pmclog_switch record = {HEADER(PMCLOG_SWITCH, record),
+                                                 counted,
+                                                 event_pmcid(i),
+                                                 pid_of(thread),
+                                                 tid_of(thread),
+                                                 0};
 
             journal_add_record(&record.header);
         }
@@ -118,7 +125,8 @@ void thread_switch(struct cpu *cpu, struct thread *next)
     }
     cpu->thread = next;
     __atomic_store_n(&cpu->who, next ? next->who : (uint32_t)PMCLOG_KERNEL_PID, __ATOMIC_RELAXED);
-    __atomic_store_n(&cpu->unwinder.thread_stack, next ? &next->stack : &no_stack, __ATOMIC_RELAXED);
+    __atomic_store_n(&cpu->unwinder.thread_stack, next ? &next->stack : &no_stack,
+                     __ATOMIC_RELAXED);
     __atomic_store_n(&cpu->unwinder.stack, next ? &next->stack : &no_stack, __ATOMIC_SEQ_CST);
 }
 
@@ -130,7 +138,8 @@ void threads_reset_counts(void)
 
 void threads_report_counts(void)
 {
-    for (uint32_t index = 0; session.options.per_thread && index < agent.geometry.cpu_count; index++)
+    for (uint32_t index = 0; session.options.per_thread && index < agent.geometry.cpu_count;
+         index++)
         charge(agent.cpus[index], session.options.log_switches);
     for (const struct thread *thread = threads; thread; thread = thread->next)
         report_counts(thread);

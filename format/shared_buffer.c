@@ -32,10 +32,11 @@ enum shared_status shared_reader_open(struct shared_reader *reader, void *buffer
         return SHARED_EMPTY;
     if (header->version != SHARED_VERSION)
         return SHARED_OTHER_VERSION;
-    *reader = (struct shared_reader){.buffer = header,
-                                     .geometry = *(volatile struct shared_geometry *)&header->geometry,
-                                     .boot = LOAD(header->boot),
-                                     .joining = LOAD(header->mid_log)};
+    *reader =
+        (struct shared_reader){.buffer = header,
+                               .geometry = *(volatile struct shared_geometry *)&header->geometry,
+                               .boot = LOAD(header->boot),
+                               .joining = LOAD(header->mid_log)};
 
     const struct shared_geometry *geometry = &reader->geometry;
 
@@ -83,15 +84,16 @@ static enum shared_status choose(const struct shared_reader *reader, struct fron
     bool found = false, waiting = false;
 
     /* The journal comes first, so that every sample older than its front is seen below. */
-    const enum shared_status journal = peek(reader, &buffer->journal, shared_journal_offset(geometry),
-                                            geometry->journal_size, &entry);
+    const enum shared_status journal = peek(
+        reader, &buffer->journal, shared_journal_offset(geometry), geometry->journal_size, &entry);
     const uint32_t position = LOAD(buffer->journal.tail);
 
     if (journal == SHARED_DAMAGED)
         return journal;
     for (uint32_t cpu = 0; cpu < geometry->cpu_count; cpu++) {
-        const enum shared_status status = peek(
-            reader, &buffer->rings[cpu], shared_ring_offset(geometry, cpu), geometry->ring_size, &sample);
+        const enum shared_status status =
+            peek(reader, &buffer->rings[cpu], shared_ring_offset(geometry, cpu),
+                 geometry->ring_size, &sample);
 
         if (status == SHARED_DAMAGED)
             return status;

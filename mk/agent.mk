@@ -6,6 +6,12 @@ UEFI_PORT := $(filter-out $(UEFI_ENTRIES),$(wildcard agent/uefi/*.c))
 
 PRODUCTS += $(addprefix $(LIB)/,pmckit.efi pmckit-driver.efi pmckit-driver.rom libpmckit.a pmckit.ld)
 
+# Only the path that every sample takes is built for speed.
+AGENT_HOT := agent/sampler.c drivers/pmu/counting.c drivers/timer/hpet.c format/code_identity.c \
+	$(addprefix arch/x86_64/unwind/,unwind.c analysis.c path.c decode.c)
+AGENT_COLD := $(filter-out $(AGENT_HOT),$(call sources,agent arch drivers format))
+$(foreach flavour,efi library,$(call objects,$(flavour),$(AGENT_COLD))): OPTIMIZE := -Os
+
 $(BUILD)/libagent.a: $(call objects,efi,$(AGENT_CORE) $(UEFI_PORT))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
@@ -15,7 +21,7 @@ $(LIB)/pmckit-driver.so: $(call objects,efi,agent/uefi/driver.c agent/uefi/shell
 $(LIB)/pmckit-driver.efi: EFI_TARGET := efi-bsdrv-x86_64
 
 # One object with only what the API reaches, in which every name but the API's is local.
-FLAGS_library := $(FREESTANDING_FLAGS) -ffunction-sections -fdata-sections
+FLAGS_library := $(FREESTANDING_FLAGS) -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
 $(eval $(call flavour,library))
 
 API_NAMES := $(shell grep -oP '^[a-z][a-z ]*[ *]\Kpmckit_\w+(?=\x28)' include/pmckit.h)

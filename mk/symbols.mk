@@ -35,3 +35,5 @@ $(WORKLOADS)/shell.img: scripts/make-workload.sh | $(OVMF_FIRMWARE)
 TEST_INPUTS += $(WORKLOADS)/grub.img $(WORKLOADS)/shim.img
 FULL_INPUTS += $(WORKLOADS)/shell.img
 BENCH_INPUTS += $(WORKLOADS)/grub.img $(WORKLOADS)/shell.img
+TEST_INPUTS += $(DOWNLOADS)/debs/systemd-boot-efi
+FULL_INPUTS += $(DOWNLOADS)/debs/refind

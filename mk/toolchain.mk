@@ -31,7 +31,7 @@ objects = $(patsubst %,$(BUILD)/obj/$(1)/%.o,$(basename $(2)))
 define flavour
 $$(BUILD)/obj/$(1)/%.o: %.c
 	@mkdir -p $$(@D)
-	$$(Q)$$(CC) $$(FLAGS_$(1)) -MMD -MP -c -o $$@ $$<
+	$$(Q)$$(CC) $$(FLAGS_$(1)) $$(OPTIMIZE) -MMD -MP -c -o $$@ $$<
 $$(BUILD)/obj/$(1)/%.o: %.S
 	@mkdir -p $$(@D)
 	$$(Q)$$(CC) $$(FLAGS_$(1)) -Wa,--noexecstack -MMD -MP -c -o $$@ $$<

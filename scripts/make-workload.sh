@@ -5,7 +5,8 @@
 # Make a FAT disk that boots a real program into a known job, prints "workload done" and powers off.
 #   grub:  GRUB hashes `seq 1 LINES_HASHED` with SHA-512, ROUNDS times.
 #   shim:  the same, with GRUB as shim's second stage.
-#   shell: the UEFI Shell compresses the first BYTES of that text.
+#   shell: the UEFI Shell compresses the first BYTES of that text. To spare it its five-second
+#          countdown, run the Shell as the target, with the arguments -delay 0.
 set -eu
 
 kind=$1

@@ -31,7 +31,13 @@ if ! list_mirrors; then
 fi
 mkdir -p "$work/lists/partial"
 private_apt update
-private_apt --download-only source "$package" >/dev/null
+if ! private_apt --download-only source "$package" >/dev/null 2>&1; then
+    # Some mirrors lack files of an older release's source. The next release's will do.
+    rm -f "$work"/*.dsc
+    sed -i -n 's/ bookworm / trixie /p' "$work/sources.list"
+    private_apt update
+    private_apt --download-only source "$package" >/dev/null
+fi
 dpkg-source -q --extract "$work"/*.dsc "$work/root" >/dev/null
 touch "$work/root"
 mv -T "$work/root" "$folder"

@@ -50,7 +50,9 @@ void pmckit_resume(void)
 unsigned pmckit_read(uint64_t counts[PMCKIT_MAX_EVENTS])
 {
     const uint64_t flags = hw_interrupts_off();
-    struct cpu *cpu = !port.ready ? NULL : agent.geometry.cpu_count == 1 ? agent.cpus[0] : cpu_current();
+    struct cpu *cpu = !port.ready                     ? NULL
+                      : agent.geometry.cpu_count == 1 ? agent.cpus[0]
+                                                      : cpu_current();
     const unsigned count = cpu && cpu->configured ? session.options.event_count : 0;
 
     for (unsigned i = 0; i < count; i++)

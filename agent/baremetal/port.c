@@ -26,12 +26,14 @@ bool port_parse(struct span text, struct session_options *wanted, struct setup_o
     struct span extra;
 
     return agent_options_parse(&text, wanted, setup, why) &&
-           (!span_next_word(&text, &extra) || message_add(why, "'%.*s' is not an option", SPAN_ARGS(extra)));
+           (!span_next_word(&text, &extra) ||
+            message_add(why, "'%.*s' is not an option", SPAN_ARGS(extra)));
 }
 
 struct stack_range port_stack_range(struct pmckit_range stack)
 {
-    const uint64_t start = ((uintptr_t)stack.start + 7) & ~UINT64_C(7), end = (uintptr_t)stack.end & ~UINT64_C(7);
+    const uint64_t start = ((uintptr_t)stack.start + 7) & ~UINT64_C(7),
+                   end = (uintptr_t)stack.end & ~UINT64_C(7);
 
     return start < end ? (struct stack_range){start, end, end} : (struct stack_range){0};
 }
@@ -66,7 +68,8 @@ bool port_add_code(struct pmckit_range code, struct message *why)
 void port_remove_code(struct pmckit_range code)
 {
     for (uint32_t slot = 0; slot < port.space.code_count; slot++) {
-        if (port.code[slot].start < (uintptr_t)code.end && (uintptr_t)code.start < port.code[slot].end)
+        if (port.code[slot].start < (uintptr_t)code.end &&
+            (uintptr_t)code.start < port.code[slot].end)
             __atomic_store_n(&port.code[slot].end, 0, __ATOMIC_SEQ_CST);
     }
 }
@@ -88,14 +91,17 @@ static bool open_agent(const struct pmckit_config *config, const struct setup_op
 
     if (options->link == LINK_FILE || options->selftest || options->help)
         return message_add(why, "files, --selftest and --help are for pmckit.efi");
-    setup.tsc_hz = config->tsc_hz ? config->tsc_hz : measure_tsc(setup.hpet_address, setup.mmio_offset);
+    setup.tsc_hz =
+        config->tsc_hz ? config->tsc_hz : measure_tsc(setup.hpet_address, setup.mmio_offset);
     return choose_link(options, &setup, &serial, why) && agent_init(&setup, why);
 }
 
-static bool set_up(const struct pmckit_config *config, const struct session_options *wanted, bool idle)
+static bool set_up(const struct pmckit_config *config, const struct session_options *wanted,
+                   bool idle)
 {
     const struct pmckit_range code =
-        config->code.start ? config->code : (struct pmckit_range){pmckit_code_start, pmckit_code_end};
+        config->code.start ? config->code
+                           : (struct pmckit_range){pmckit_code_start, pmckit_code_end};
 
     if (code.start == code.end)
         return message_add(&port.error, "config.code is not set, and pmckit.ld is not linked in");
@@ -119,7 +125,8 @@ bool pmckit_init(const struct pmckit_config *config)
 
     /* Events that `pmckit run` names take the place of the program's own. */
     const struct span outer = fw_cfg_options(from_qemu, sizeof from_qemu);
-    bool parsed = port_parse(span_of(config->options ? config->options : ""), &wanted, &options, why);
+    bool parsed =
+        port_parse(span_of(config->options ? config->options : ""), &wanted, &options, why);
 
     if (parsed && outer.length) {
         wanted = (struct session_options){0};

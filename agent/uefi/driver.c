@@ -27,7 +27,8 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
     const bool parsed = agent_options_parse(&built_in, &line.session, &line.setup, &why) &&
                         port_read_command_line(&line, &why);
 
-    if ((parsed || line.from_qemu) && port_open(&line, PORT_RESIDENT, parsed ? &why : &ignored) && parsed) {
+    if ((parsed || line.from_qemu) && port_open(&line, PORT_RESIDENT, parsed ? &why : &ignored) &&
+        parsed) {
         const bool has_reader = agent.setup.buffer || agent.link || line.setup.link == LINK_FILE;
 
         if (line.setup.idle || !has_reader || agent_start(&line.session, &why)) {

@@ -49,8 +49,10 @@ bool file_log_open(struct span name, struct message *why)
         existing->Close(existing);
     log.chunk = is_free ? firmware_allocate(CHUNK_BYTES) : NULL;
     log.file = log.chunk ? file_open(name, mode | EFI_FILE_MODE_CREATE) : NULL;
-    return log.file || message_add(why, "cannot create %s; name a file on a writable disk with -o, or use --serial",
-                                   log.name.text);
+    return log.file ||
+           message_add(why,
+                       "cannot create %s; name a file on a writable disk with -o, or use --serial",
+                       log.name.text);
 }
 
 static bool is_filling_up(void)
@@ -69,11 +71,13 @@ void file_log_write(bool all)
         UINTN size = 0;
 
         while (size <= CHUNK_BYTES - PMCLOG_MAX_RECORD &&
-               shared_reader_next(&agent.reader, (struct pmclog_header *)(log.chunk + size)) == SHARED_OK)
+               shared_reader_next(&agent.reader, (struct pmclog_header *)(log.chunk + size)) ==
+                   SHARED_OK)
             size += ((const struct pmclog_header *)(log.chunk + size))->length;
         agent_serve(0, false);
         more = all ? size : size > CHUNK_BYTES / 2;
-        log.failure = size ? log.file->Write(log.file, &size, log.chunk) : log.file->Flush(log.file);
+        log.failure =
+            size ? log.file->Write(log.file, &size, log.chunk) : log.file->Flush(log.file);
     }
 }
 
@@ -88,5 +92,6 @@ bool file_log_close(struct message *why)
     log.chunk = NULL;
     return !log.failure ||
            message_add(why, "cannot write all of %s: %s", log.name.text,
-                       log.failure == EFI_VOLUME_FULL ? "the disk is full" : "the disk reports an error");
+                       log.failure == EFI_VOLUME_FULL ? "the disk is full"
+                                                      : "the disk reports an error");
 }

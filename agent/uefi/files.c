@@ -38,7 +38,8 @@ EFI_DEVICE_PATH *path_on_device(EFI_HANDLE device, struct span name)
     EFI_DEVICE_PATH *node = (EFI_DEVICE_PATH *)(path + start_size);
 
     __builtin_memcpy(path, start, start_size);
-    *node = (EFI_DEVICE_PATH){MEDIA_DEVICE_PATH, MEDIA_FILEPATH_DP, {(UINT8)node_size, (UINT8)(node_size >> 8)}};
+    *node = (EFI_DEVICE_PATH){
+        MEDIA_DEVICE_PATH, MEDIA_FILEPATH_DP, {(UINT8)node_size, (UINT8)(node_size >> 8)}};
     __builtin_memcpy(node + 1, wide, node_size - sizeof *node);
     *NextDevicePathNode(node) =
         (EFI_DEVICE_PATH){END_DEVICE_PATH_TYPE, END_ENTIRE_DEVICE_PATH_SUBTYPE, {sizeof *node, 0}};
@@ -53,8 +54,12 @@ static void file_name_of(const EFI_DEVICE_PATH *node, struct message *name)
     for (; node && !IsDevicePathEndType(node); node = NextDevicePathNode(node)) {
         if (node->Type != MEDIA_DEVICE_PATH || node->SubType != MEDIA_FILEPATH_DP)
             continue;
-        narrow(part, sizeof part, (const CHAR16 *)(node + 1), (size_t)DevicePathNodeLength(node) / 2 - 2);
-        message_add(name, "%s%s", *part == '\\' || (name->length && name->text[name->length - 1] == '\\') ? "" : "\\", part);
+        narrow(part, sizeof part, (const CHAR16 *)(node + 1),
+               (size_t)DevicePathNodeLength(node) / 2 - 2);
+        message_add(name, "%s%s",
+                    *part == '\\' || (name->length && name->text[name->length - 1] == '\\') ? ""
+                                                                                            : "\\",
+                    part);
     }
 }
 
@@ -134,6 +139,7 @@ struct span read_options_file(char *text, uint32_t size)
     if (wide[0] == 0xFEFF || (length > 1 && !bytes[1]))
         narrow(text, size, wide + (wide[0] == 0xFEFF), length / 2);
     else
-        span_copy(text, size, span_of(__builtin_memcmp(bytes, "\xEF\xBB\xBF", 3) ? bytes : bytes + 3));
+        span_copy(text, size,
+                  span_of(__builtin_memcmp(bytes, "\xEF\xBB\xBF", 3) ? bytes : bytes + 3));
     return span_of(text);
 }

@@ -12,7 +12,8 @@ void *firmware_protocol(EFI_HANDLE handle, EFI_GUID *guid)
 {
     void *protocol;
 
-    return !handle || EFI_ERROR(firmware.boot->HandleProtocol(handle, guid, &protocol)) ? NULL : protocol;
+    return !handle || EFI_ERROR(firmware.boot->HandleProtocol(handle, guid, &protocol)) ? NULL
+                                                                                        : protocol;
 }
 
 void *firmware_find_protocol(EFI_GUID *guid)
@@ -26,7 +27,8 @@ void *firmware_allocate(size_t size)
 {
     void *memory;
 
-    return EFI_ERROR(firmware.boot->AllocatePool(EfiBootServicesData, size, &memory)) ? NULL : memory;
+    return EFI_ERROR(firmware.boot->AllocatePool(EfiBootServicesData, size, &memory)) ? NULL
+                                                                                      : memory;
 }
 
 void firmware_seal(EFI_TABLE_HEADER *table)

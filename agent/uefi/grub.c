@@ -44,7 +44,8 @@ void grub_consider(const struct pe_image *image)
     for (const struct pe_section *section = image->sections;
          section < image->sections + image->header->section_count; section++) {
         has_modules |= !__builtin_memcmp(section->name, "mods", 5);
-        if (!__builtin_memcmp(section->name, ".data", 6) && pe_bytes(image, section->address, section->size))
+        if (!__builtin_memcmp(section->name, ".data", 6) &&
+            pe_bytes(image, section->address, section->size))
             data = section;
     }
     if (has_modules && data) {
@@ -132,10 +133,12 @@ static void announce(uint64_t module, const struct module_tail *tail)
     if (!code || grub.known_count == MOST_MODULES)
         return;
     message_add(&path, "%s.mod", *(const char *const *)module);
-    image_record_from_code(&record, (const void *)code->address, (uint32_t)code->size, 0, (uint32_t)code->size);
+    image_record_from_code(&record, (const void *)code->address, (uint32_t)code->size, 0,
+                           (uint32_t)code->size);
     image_record_set_text(&record, NULL, path.text);
     agent_add_image(&record);
-    grub.known[grub.known_count++] = (struct known){module, code->address, code->address + code->size, false};
+    grub.known[grub.known_count++] =
+        (struct known){module, code->address, code->address + code->size, false};
 }
 
 static struct known *find_known(uint64_t module, const struct module_tail *tail)

@@ -1,6 +1,12 @@
 #include "agent/uefi/images.h"
 
-#define FIRMWARE_VOLUME_GUID {0x220E73B6, 0x6BDB, 0x4413, {0x84, 0x05, 0xB9, 0x74, 0xB1, 0x08, 0x61, 0x9A}}
+#define FIRMWARE_VOLUME_GUID                                                                       \
+    {                                                                                              \
+        0x220E73B6, 0x6BDB, 0x4413,                                                                \
+        {                                                                                          \
+            0x84, 0x05, 0xB9, 0x74, 0xB1, 0x08, 0x61, 0x9A                                         \
+        }                                                                                          \
+    }
 
 enum {
     MOST_WATCHED = 256,
@@ -12,8 +18,9 @@ enum {
 
 struct firmware_volume {
     void *attribute_and_file_functions[3];
-    EFI_STATUS(EFIAPI *read_section)(struct firmware_volume *volume, const EFI_GUID *file, UINT8 type,
-                                     UINTN instance, void **buffer, UINTN *size, UINT32 *trust);
+    EFI_STATUS(EFIAPI *read_section)
+    (struct firmware_volume *volume, const EFI_GUID *file, UINT8 type, UINTN instance,
+     void **buffer, UINTN *size, UINT32 *trust);
 };
 
 /* The images that may yet go away: applications, and all that came after the agent. */
@@ -39,9 +46,11 @@ bool is_readable(uint64_t address, uint64_t size)
     return address && address + size > address;
 }
 
-static void name_firmware_file(const EFI_LOADED_IMAGE *loaded, const void *unaligned, struct message *name)
+static void name_firmware_file(const EFI_LOADED_IMAGE *loaded, const void *unaligned,
+                               struct message *name)
 {
-    struct firmware_volume *volume = firmware_protocol(loaded->DeviceHandle, GUID(FIRMWARE_VOLUME_GUID));
+    struct firmware_volume *volume =
+        firmware_protocol(loaded->DeviceHandle, GUID(FIRMWARE_VOLUME_GUID));
     CHAR16 wide[IMAGE_NAME_MAX + 1] = {0};
     void *buffer = wide;
     UINTN size = sizeof wide - sizeof *wide;
@@ -49,7 +58,8 @@ static void name_firmware_file(const EFI_LOADED_IMAGE *loaded, const void *unali
     EFI_GUID file;
 
     __builtin_memcpy(&file, unaligned, sizeof file);
-    if (volume && !EFI_ERROR(volume->read_section(volume, &file, SECTION_USER_INTERFACE, 0, &buffer, &size, &trust)))
+    if (volume && !EFI_ERROR(volume->read_section(volume, &file, SECTION_USER_INTERFACE, 0, &buffer,
+                                                  &size, &trust)))
         name->length = (uint32_t)narrow(name->text, sizeof name->text, wide, IMAGE_NAME_MAX);
     if (!name->length)
         message_add(name, "%08x-%04x-%04x", file.Data1, file.Data2, file.Data3);
@@ -60,7 +70,8 @@ static void find_name(const EFI_LOADED_IMAGE *loaded, struct message *name, stru
     const EFI_DEVICE_PATH *node = loaded->FilePath;
     char part[IMAGE_PATH_MAX + 1];
 
-    for (unsigned count = 0; node && !IsDevicePathEndType(node) && count < MOST_PATH_NODES; count++) {
+    for (unsigned count = 0; node && !IsDevicePathEndType(node) && count < MOST_PATH_NODES;
+         count++) {
         const size_t size = (size_t)DevicePathNodeLength(node);
 
         if (size < sizeof *node)
@@ -106,7 +117,8 @@ void images_rescan(void)
         const EFI_LOADED_IMAGE *loaded = loaded_image(image->handle);
 
         image->is_gone = !loaded;
-        if (loaded && ((uintptr_t)loaded->ImageBase != image->base || loaded->ImageSize != image->size)) {
+        if (loaded &&
+            ((uintptr_t)loaded->ImageBase != image->base || loaded->ImageSize != image->size)) {
             /* shim writes its second stage over its own entry, and is still on the stack. */
             image->base = (uintptr_t)loaded->ImageBase;
             image->size = loaded->ImageSize;
@@ -142,7 +154,8 @@ static EFIAPI void on_load(EFI_EVENT event, void *context)
     UINTN size = sizeof handle;
 
     (void)event, (void)context;
-    while (!EFI_ERROR(firmware.boot->LocateHandle(ByRegisterNotify, NULL, registration, &size, &handle))) {
+    while (!EFI_ERROR(
+        firmware.boot->LocateHandle(ByRegisterNotify, NULL, registration, &size, &handle))) {
         const EFI_LOADED_IMAGE *loaded = loaded_image(handle);
 
         if (!loaded)
@@ -152,7 +165,8 @@ static EFIAPI void on_load(EFI_EVENT event, void *context)
             images_rescan();
         announce(loaded);
         if ((!replaying || loaded->ImageCodeType == EfiLoaderCode) && watched_count < MOST_WATCHED)
-            watched[watched_count++] = (struct watched){handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize, false};
+            watched[watched_count++] =
+                (struct watched){handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize, false};
     }
 }
 
@@ -161,7 +175,8 @@ bool images_watch(struct message *why)
     EFI_BOOT_SERVICES *boot = firmware.boot;
 
     if (EFI_ERROR(boot->CreateEvent(EVT_NOTIFY_SIGNAL, TPL_NOTIFY, on_load, NULL, &load_event)) ||
-        EFI_ERROR(boot->RegisterProtocolNotify(GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID), load_event, &registration)))
+        EFI_ERROR(boot->RegisterProtocolNotify(GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID), load_event,
+                                               &registration)))
         return message_add(why, "the firmware does not report loaded images");
 
     /* A new registration starts with the images that exist. */

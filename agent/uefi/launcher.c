@@ -40,11 +40,12 @@ static EFI_HANDLE home_device(void)
     if (!fw_cfg_open("opt/pmckit/disk"))
         return home;
     connect_everything();
-    if (EFI_ERROR(firmware.boot->LocateHandleBuffer(ByProtocol, GUID(EFI_SIMPLE_FILE_SYSTEM_PROTOCOL_GUID),
-                                                    NULL, &count, &handles)))
+    if (EFI_ERROR(firmware.boot->LocateHandleBuffer(
+            ByProtocol, GUID(EFI_SIMPLE_FILE_SYSTEM_PROTOCOL_GUID), NULL, &count, &handles)))
         return home;
     while (count--)
-        home = firmware_protocol(handles[count], GUID(EFI_BLOCK_IO_PROTOCOL_GUID)) ? handles[count] : home;
+        home = firmware_protocol(handles[count], GUID(EFI_BLOCK_IO_PROTOCOL_GUID)) ? handles[count]
+                                                                                   : home;
     firmware.boot->FreePool(handles);
     return home;
 }
@@ -55,14 +56,16 @@ static EFI_STATUS load(struct span name, bool from_qemu, EFI_HANDLE *program)
 
     message_add(&rooted, "\\%.*s", SPAN_ARGS(name));
 
-    EFI_DEVICE_PATH *path = from_qemu ? path_on_device(home_device(), span_of(rooted.text)) : path_of_file(name);
+    EFI_DEVICE_PATH *path =
+        from_qemu ? path_on_device(home_device(), span_of(rooted.text)) : path_of_file(name);
     const uint32_t size = from_qemu ? fw_cfg_open("opt/pmckit/target") : 0;
     void *bytes = size ? firmware_allocate(size) : NULL;
 
     if (bytes)
         fw_cfg_read(bytes, size);
 
-    const EFI_STATUS status = firmware.boot->LoadImage(FALSE, firmware.image, path, bytes, size, program);
+    const EFI_STATUS status =
+        firmware.boot->LoadImage(FALSE, firmware.image, path, bytes, size, program);
 
     if (bytes)
         firmware.boot->FreePool(bytes);
@@ -77,10 +80,12 @@ static const char *load_failure(EFI_STATUS status)
         return "there is no such file";
     if (status == EFI_SECURITY_VIOLATION || status == EFI_ACCESS_DENIED)
         return "Secure Boot does not allow it";
-    return status == EFI_OUT_OF_RESOURCES ? "there is not enough memory" : "it is not an x86-64 UEFI program";
+    return status == EFI_OUT_OF_RESOURCES ? "there is not enough memory"
+                                          : "it is not an x86-64 UEFI program";
 }
 
-/* As the Shell would give them: the load options, and if a Shell started us, its argument vector. */
+/* As the Shell would give them: the load options, and if a Shell started us, its argument vector.
+ */
 static void pass_arguments(EFI_HANDLE program, struct span text)
 {
     static CHAR16 wide[4096];

@@ -33,10 +33,13 @@ static struct span without_own_name(struct span text)
     if (!span_next_word(&rest, &word))
         return rest;
 
-    const bool in_shell = firmware_protocol(firmware.image, GUID(EFI_SHELL_PARAMETERS_PROTOCOL_GUID));
+    const bool in_shell =
+        firmware_protocol(firmware.image, GUID(EFI_SHELL_PARAMETERS_PROTOCOL_GUID));
     const size_t length = sizeof "pmckit.efi" - 1;
 
-    return in_shell || (word.length >= length && span_is((struct span){word.text + word.length - length, length}, "pmckit.efi"))
+    return in_shell ||
+                   (word.length >= length &&
+                    span_is((struct span){word.text + word.length - length, length}, "pmckit.efi"))
                ? rest
                : text;
 }
@@ -156,7 +159,8 @@ static EFIAPI EFI_STATUS write_file_and_exit(EFI_HANDLE image, UINTN key)
     return port.exit_boot_services(image, was_current ? map_key() : key);
 }
 
-static EFIAPI EFI_STATUS finish_and_reset(EFI_RESET_TYPE type, EFI_STATUS status, UINTN size, CHAR16 *data)
+static EFIAPI EFI_STATUS finish_and_reset(EFI_RESET_TYPE type, EFI_STATUS status, UINTN size,
+                                          CHAR16 *data)
 {
     finish(EXIT_RESET, status);
     return port.reset_system(type, status, size, data);
@@ -164,7 +168,8 @@ static EFIAPI EFI_STATUS finish_and_reset(EFI_RESET_TYPE type, EFI_STATUS status
 
 static bool start_timer(EFI_EVENT *event, EFI_TPL level, EFI_EVENT_NOTIFY notify, uint64_t period)
 {
-    return !EFI_ERROR(firmware.boot->CreateEvent(EVT_TIMER | EVT_NOTIFY_SIGNAL, level, notify, NULL, event)) &&
+    return !EFI_ERROR(firmware.boot->CreateEvent(EVT_TIMER | EVT_NOTIFY_SIGNAL, level, notify, NULL,
+                                                 event)) &&
            !EFI_ERROR(firmware.boot->SetTimer(*event, TimerPeriodic, period));
 }
 
@@ -172,10 +177,11 @@ static bool hook(struct message *why)
 {
     EFI_RUNTIME_SERVICES *runtime = firmware.system->RuntimeServices;
 
-    if (EFI_ERROR(firmware.boot->CreateEvent(EVT_SIGNAL_EXIT_BOOT_SERVICES, TPL_NOTIFY, on_exit_boot_services,
-                                             NULL, &port.exit_event)) ||
+    if (EFI_ERROR(firmware.boot->CreateEvent(EVT_SIGNAL_EXIT_BOOT_SERVICES, TPL_NOTIFY,
+                                             on_exit_boot_services, NULL, &port.exit_event)) ||
         !start_timer(&port.poll, TPL_NOTIFY, poll, POLL_100_NS) ||
-        (port.writes_file && !start_timer(&port.file_poll, TPL_CALLBACK, poll_file, FILE_POLL_100_NS)))
+        (port.writes_file &&
+         !start_timer(&port.file_poll, TPL_CALLBACK, poll_file, FILE_POLL_100_NS)))
         return message_add(why, "the firmware refused to create an event");
     processors_hook();
     port.reset_system = runtime->ResetSystem;
@@ -198,7 +204,8 @@ static uint64_t find_tsc_hz(uint64_t hpet_address)
     return (hw_rdtsc() - start) * (1000000 / STALL_US);
 }
 
-static bool open_agent(const struct setup_options *options, enum port_form form, struct message *why)
+static bool open_agent(const struct setup_options *options, enum port_form form,
+                       struct message *why)
 {
     struct serial_settings serial = {0};
     struct agent_setup setup = {
@@ -212,8 +219,10 @@ static bool open_agent(const struct setup_options *options, enum port_form form,
     firmware_console_port(&serial.address);
     if (form != PORT_SELFTEST && !choose_link(options, &setup, &serial, why))
         return false;
-    port.writes_file = options->link == LINK_FILE || (form == PORT_LAUNCHER && !setup.buffer && !setup.serial);
-    if (port.writes_file && !file_log_open(options->file.length ? options->file : span_of("pmckit.pmclog"), why))
+    port.writes_file =
+        options->link == LINK_FILE || (form == PORT_LAUNCHER && !setup.buffer && !setup.serial);
+    if (port.writes_file &&
+        !file_log_open(options->file.length ? options->file : span_of("pmckit.pmclog"), why))
         return port.writes_file = false;
     setup.memory_size = (size_t)(port.writes_file ? 24 : 2) * MIB +
                         setup.cpu_count * ((size_t)MIB + (setup.buffer ? 0 : options->ring_size));

@@ -1,6 +1,12 @@
 #include "agent/uefi/processors.h"
 
-#define MP_SERVICES_GUID {0x3FDDA605, 0xA76E, 0x4F46, {0xAD, 0x29, 0x12, 0xF4, 0x53, 0x1B, 0x3D, 0x08}}
+#define MP_SERVICES_GUID                                                                           \
+    {                                                                                              \
+        0x3FDDA605, 0xA76E, 0x4F46,                                                                \
+        {                                                                                          \
+            0xAD, 0x29, 0x12, 0xF4, 0x53, 0x1B, 0x3D, 0x08                                         \
+        }                                                                                          \
+    }
 
 enum {
     JOBS = 2 * MAX_CPUS,
@@ -14,10 +20,12 @@ typedef void(EFIAPI *procedure)(void *argument);
 struct mp_services {
     EFI_STATUS(EFIAPI *count)(struct mp_services *self, UINTN *all, UINTN *enabled);
     void *describe;
-    EFI_STATUS(EFIAPI *start_all)(struct mp_services *self, procedure run, BOOLEAN in_turn, EFI_EVENT done,
-                                  UINTN timeout_us, void *argument, UINTN **failed);
-    EFI_STATUS(EFIAPI *start_one)(struct mp_services *self, procedure run, UINTN number, EFI_EVENT done,
-                                  UINTN timeout_us, void *argument, BOOLEAN *finished);
+    EFI_STATUS(EFIAPI *start_all)
+    (struct mp_services *self, procedure run, BOOLEAN in_turn, EFI_EVENT done, UINTN timeout_us,
+     void *argument, UINTN **failed);
+    EFI_STATUS(EFIAPI *start_one)
+    (struct mp_services *self, procedure run, UINTN number, EFI_EVENT done, UINTN timeout_us,
+     void *argument, BOOLEAN *finished);
     void *switch_boot_processor, *enable;
     EFI_STATUS(EFIAPI *who_am_i)(struct mp_services *self, UINTN *number);
 };
@@ -66,7 +74,8 @@ static EFIAPI void run_on_processor(void *context)
     struct processor *processor = &processors[index];
     struct cpu *cpu = agent.cpus[index];
 
-    processor->stack = (struct stack_range){root > LARGEST_STACK ? root - LARGEST_STACK : 0, root, root + 8};
+    processor->stack =
+        (struct stack_range){root > LARGEST_STACK ? root - LARGEST_STACK : 0, root, root + 8};
     cpu->unwinder.stack = cpu->unwinder.thread_stack = &processor->stack;
     cpu->leave_tsc = job.leave_tsc;
     cpu_attach(cpu, (struct attachment){.idt_copy = processor->idt}, &ignored);
@@ -88,15 +97,16 @@ static void wrap(procedure *run, void **argument, UINTN timeout_us)
     *argument = job;
 }
 
-static EFIAPI EFI_STATUS start_all(struct mp_services *self, procedure run, BOOLEAN in_turn, EFI_EVENT done,
-                                   UINTN timeout_us, void *argument, UINTN **failed)
+static EFIAPI EFI_STATUS start_all(struct mp_services *self, procedure run, BOOLEAN in_turn,
+                                   EFI_EVENT done, UINTN timeout_us, void *argument, UINTN **failed)
 {
     wrap(&run, &argument, timeout_us);
     return original.start_all(self, run, in_turn, done, timeout_us, argument, failed);
 }
 
-static EFIAPI EFI_STATUS start_one(struct mp_services *self, procedure run, UINTN number, EFI_EVENT done,
-                                   UINTN timeout_us, void *argument, BOOLEAN *finished)
+static EFIAPI EFI_STATUS start_one(struct mp_services *self, procedure run, UINTN number,
+                                   EFI_EVENT done, UINTN timeout_us, void *argument,
+                                   BOOLEAN *finished)
 {
     wrap(&run, &argument, timeout_us);
     return original.start_one(self, run, number, done, timeout_us, argument, finished);

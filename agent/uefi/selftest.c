@@ -67,14 +67,15 @@ static void describe(const struct cpu *cpu)
     narrow(vendor, sizeof vendor, firmware.system->FirmwareVendor, sizeof vendor);
     firmware_printf("pmckit %s self-test\nFirmware: %s, revision 0x%x\n", PMCKIT_VERSION, vendor,
                     firmware.system->FirmwareRevision);
-    firmware_printf("CPU: %.*s, family 0x%x, model 0x%x, stepping %u, core 0x%x, flags 0x%x, %u CPUs, TSC %lu Hz, %sAPIC\n",
-                    12, found->vendor_name, found->family, found->model, found->stepping, found->core_id,
-                    found->flags, agent.geometry.cpu_count, agent.setup.tsc_hz,
+    firmware_printf("CPU: %.*s, family 0x%x, model 0x%x, stepping %u, core 0x%x, flags 0x%x, %u "
+                    "CPUs, TSC %lu Hz, %sAPIC\n",
+                    12, found->vendor_name, found->family, found->model, found->stepping,
+                    found->core_id, found->flags, agent.geometry.cpu_count, agent.setup.tsc_hz,
                     cpu->platform.apic.registers ? "x" : "x2");
     pmu_source.name(cpu->pmu.state, &name);
     if (found->health != PMU_ABSENT)
-        firmware_printf("PMU: %s, counters 0x%lx, in use 0x%lx, %u and %u bits\n", name.text, found->counters,
-                        found->taken, found->general_width, found->fixed_width);
+        firmware_printf("PMU: %s, counters 0x%lx, in use 0x%lx, %u and %u bits\n", name.text,
+                        found->counters, found->taken, found->general_width, found->fixed_width);
 }
 
 /* Runs the known loop in a session. Interrupts are off, so the firmware's timer adds nothing. */
@@ -106,7 +107,8 @@ static void check_count(const struct cpu *cpu)
 
     if (ran)
         message_add(&detail, "%lu counted, %u run", cpu->counts[0], LOOP_INSTRUCTIONS);
-    verdict(ran && cpu->counts[0] >= LOOP_INSTRUCTIONS && cpu->counts[0] <= LOOP_INSTRUCTIONS + LOOP_INSTRUCTIONS / 100,
+    verdict(ran && cpu->counts[0] >= LOOP_INSTRUCTIONS &&
+                cpu->counts[0] <= LOOP_INSTRUCTIONS + LOOP_INSTRUCTIONS / 100,
             "known count", &detail);
 }
 
@@ -163,7 +165,8 @@ bool run_selftest(struct command_line *line)
     if (same == before.count)
         message_add(&detail, "%u registers are as they were", same);
     else
-        message_add(&detail, "register %u was 0x%lx and is 0x%lx", same, before.values[same], after.values[same]);
+        message_add(&detail, "register %u was 0x%lx and is 0x%lx", same, before.values[same],
+                    after.values[same]);
     verdict(same == before.count, "restoration", &detail);
     firmware_print(all_passed ? "The self-test passed.\n" : "The self-test failed.\n");
     return all_passed;

@@ -1,4 +1,5 @@
-/* `pmckit list`, `start` and `stop` in the UEFI Shell, through the same requests that a host sends. */
+/* `pmckit list`, `start` and `stop` in the UEFI Shell, through the same requests that a host sends.
+ */
 #include "agent/control.h"
 #include "agent/uefi/files.h"
 #include "agent/uefi/port.h"
@@ -79,8 +80,10 @@ static bool start(const EFI_SHELL_PARAMETERS_PROTOCOL *parameters)
     return ask(&request, &reply);
 }
 
-static EFIAPI SHELL_STATUS handle(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL *self, EFI_SYSTEM_TABLE *system,
-                                  EFI_SHELL_PARAMETERS_PROTOCOL *parameters, EFI_SHELL_PROTOCOL *shell)
+static EFIAPI SHELL_STATUS handle(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL *self,
+                                  EFI_SYSTEM_TABLE *system,
+                                  EFI_SHELL_PARAMETERS_PROTOCOL *parameters,
+                                  EFI_SHELL_PROTOCOL *shell)
 {
     char verb[16] = "";
 
@@ -99,7 +102,8 @@ static EFIAPI SHELL_STATUS handle(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL *self, EFI_
 
 static EFIAPI CHAR16 *help(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL *self, const CHAR8 *language)
 {
-    static const CHAR16 page[] = L".TH pmckit 0 \"Counts and samples events.\"\r\n.SH NAME\r\n" USAGE;
+    static const CHAR16 page[] =
+        L".TH pmckit 0 \"Counts and samples events.\"\r\n.SH NAME\r\n" USAGE;
     CHAR16 *copy = firmware_allocate(sizeof page);
 
     (void)self, (void)language;
@@ -110,11 +114,13 @@ static EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL command = {L"pmckit", handle, help};
 
 void shell_command_install(void)
 {
-    firmware.boot->InstallProtocolInterface(&firmware.image, GUID(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL_GUID),
+    firmware.boot->InstallProtocolInterface(&firmware.image,
+                                            GUID(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL_GUID),
                                             EFI_NATIVE_INTERFACE, &command);
 }
 
 void shell_command_remove(void)
 {
-    firmware.boot->UninstallProtocolInterface(firmware.image, GUID(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL_GUID), &command);
+    firmware.boot->UninstallProtocolInterface(
+        firmware.image, GUID(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL_GUID), &command);
 }

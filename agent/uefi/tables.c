@@ -3,8 +3,20 @@
 #include "agent/uefi/firmware.h"
 #include "arch/x86_64/paging.h"
 
-#define HOB_LIST_GUID   {0x7739F24C, 0x93D7, 0x11D4, {0x9A, 0x3A, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D}}
-#define STACK_HOB_GUID  {0x4ED4BF27, 0x4092, 0x42E9, {0x80, 0x7D, 0x52, 0x7B, 0x1D, 0x00, 0xC9, 0xBD}}
+#define HOB_LIST_GUID                                                                              \
+    {                                                                                              \
+        0x7739F24C, 0x93D7, 0x11D4,                                                                \
+        {                                                                                          \
+            0x9A, 0x3A, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D                                         \
+        }                                                                                          \
+    }
+#define STACK_HOB_GUID                                                                             \
+    {                                                                                              \
+        0x4ED4BF27, 0x4092, 0x42E9,                                                                \
+        {                                                                                          \
+            0x80, 0x7D, 0x52, 0x7B, 0x1D, 0x00, 0xC9, 0xBD                                         \
+        }                                                                                          \
+    }
 
 enum {
     RSDP_XSDT = 24,
@@ -110,8 +122,8 @@ int64_t firmware_wall_seconds(void)
 
     /* With March as the first month, the leap day comes last. */
     const int64_t year = now.Year - (now.Month < 3), month = (now.Month + 9) % 12;
-    const int64_t days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 +
-                         now.Day - 719469;
+    const int64_t days =
+        year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + now.Day - 719469;
 
     return ((days * 24 + now.Hour) * 60 + now.Minute) * 60 + now.Second;
 }
@@ -163,8 +175,10 @@ static uint32_t find_stack(struct stack_range *stack)
 {
     const struct hob *hob = (const void *)configuration_table(GUID(HOB_LIST_GUID));
 
-    for (; hob && hob->type != HOB_END && hob->length; hob = (const void *)((const char *)hob + hob->length)) {
-        if (hob->type == HOB_ALLOCATION && !__builtin_memcmp(&hob->name, GUID(STACK_HOB_GUID), sizeof hob->name)) {
+    for (; hob && hob->type != HOB_END && hob->length;
+         hob = (const void *)((const char *)hob + hob->length)) {
+        if (hob->type == HOB_ALLOCATION &&
+            !__builtin_memcmp(&hob->name, GUID(STACK_HOB_GUID), sizeof hob->name)) {
             const uint64_t end = hob->base + hob->size;
 
             *stack = (struct stack_range){hob->base, end - STACK_MAKER_BYTES, end};
@@ -180,6 +194,7 @@ const struct unwind_space *firmware_unwind_space(void)
     static struct stack_range stack;
     static struct unwind_space space;
 
-    space = (struct unwind_space){ranges, &stack, find_ram(ranges), find_stack(&stack), identity_tables_map};
+    space = (struct unwind_space){ranges, &stack, find_ram(ranges), find_stack(&stack),
+                                  identity_tables_map};
     return &space;
 }

@@ -81,7 +81,8 @@ static uint8_t free_ist(const struct task_state *state)
 static bool install(struct nmi_gate *gate, struct idt_gate *idt_copy, struct message *why)
 {
     struct idt_gate *place = (struct idt_gate *)gate->found_idt.base + VECTOR_NMI;
-    const bool patched = gate_handler(place) == (uintptr_t)nmi_entry && sharer(gate->found_idt.base);
+    const bool patched =
+        gate_handler(place) == (uintptr_t)nmi_entry && sharer(gate->found_idt.base);
 
     gate->found_gate = patched ? sharer(gate->found_idt.base)->found_gate : *place;
     gate->task_state = found_task_state();
@@ -95,7 +96,8 @@ static bool install(struct nmi_gate *gate, struct idt_gate *idt_copy, struct mes
     if (!ist || gate->task_state->ist[ist])
         return message_add(why, "the task state has no free IST slot for the NMI stack");
     gate->next_handler = gate->found_gate.type & GATE_PRESENT ? gate_handler(&gate->found_gate) : 0;
-    gate->next_stack = gate->found_gate.ist & 7 ? gate->task_state->ist[gate->found_gate.ist & 7] : 0;
+    gate->next_stack =
+        gate->found_gate.ist & 7 ? gate->task_state->ist[gate->found_gate.ist & 7] : 0;
     gate->ist_slot = (uint8_t *)gate->task_state + offsetof(struct task_state, ist[0]) + ist * 8;
     gate->task_state->ist[ist] = (uintptr_t)gate;
     if (gate->task_state == &gate->own_task_state)

@@ -21,7 +21,8 @@ bool serial_link_open(void *memory, size_t size, const struct serial_settings *s
     link->raw = settings->raw;
     link->tsc_hz = settings->tsc_hz;
     link->answer = settings->answer;
-    link->receiver = (struct frame_receiver){.bytes = link->request, .capacity = sizeof link->request};
+    link->receiver =
+        (struct frame_receiver){.bytes = link->request, .capacity = sizeof link->request};
     encoder_init(&link->encoder, link + 1, size - sizeof *link, link->uart.baud);
     return true;
 }
@@ -41,7 +42,8 @@ static void transmit(struct serial_link *link, uint64_t now)
         if (uart->address.paced) {
             /* The FIFO empties while its last byte is still on the line. */
             const uint64_t byte_time = link->tsc_hz * BITS_PER_BYTE / uart->baud + 1;
-            const uint64_t start = now - link->line_free_tsc < byte_time ? link->line_free_tsc : now;
+            const uint64_t start =
+                now - link->line_free_tsc < byte_time ? link->line_free_tsc : now;
 
             link->line_free_tsc = start + count * byte_time;
         }
@@ -127,7 +129,8 @@ static void service(void *state, struct shared_reader *records, uint32_t most_re
         receive(link);
     while (enqueue(link) && most_records-- && produce(link, records, now))
         continue;
-    if (link->encoder.frame_is_open && link->queue_head == link->queue_tail && now >= link->flush_tsc) {
+    if (link->encoder.frame_is_open && link->queue_head == link->queue_tail &&
+        now >= link->flush_tsc) {
         link->frame = encoder_flush(&link->encoder);
         enqueue(link);
     }

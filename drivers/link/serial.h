@@ -18,9 +18,9 @@ struct serial_link {
 
     struct encoder encoder;
     uint64_t record[PMCLOG_MAX_RECORD / 8];
-    bool has_record;       /* taken from the buffer, and not yet by the encoder */
-    uint64_t flush_tsc;    /* when an unfinished frame goes out anyway */
-    struct encoded frame;  /* on its way into the queue */
+    bool has_record;      /* taken from the buffer, and not yet by the encoder */
+    uint64_t flush_tsc;   /* when an unfinished frame goes out anyway */
+    struct encoded frame; /* on its way into the queue */
     uint32_t frame_offset;
 
     uint8_t queue[SERIAL_QUEUE_BYTES];

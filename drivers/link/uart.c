@@ -33,7 +33,8 @@ static uint8_t get(const struct uart *uart, enum uart_register number)
 
     if (at->stride >= 4)
         return (uint8_t)hw_read32(at->base + number * at->stride);
-    return at->stride ? hw_read8(at->base + number * at->stride) : hw_in8((uint16_t)(at->base + number));
+    return at->stride ? hw_read8(at->base + number * at->stride)
+                      : hw_in8((uint16_t)(at->base + number));
 }
 
 static void put(const struct uart *uart, enum uart_register number, uint8_t value)
@@ -78,8 +79,10 @@ bool uart_parse_address(struct span text, uintptr_t mmio_offset, struct uart_add
     const struct span name = span_split(&text, ',');
 
     if (!parse_place(name, mmio_offset, address))
-        return message_add(why, "no serial port is known as '%.*s'; give com1 to com4, a port number "
-                           "or mmio:ADDRESS", SPAN_ARGS(name));
+        return message_add(why,
+                           "no serial port is known as '%.*s'; give com1 to com4, a port number "
+                           "or mmio:ADDRESS",
+                           SPAN_ARGS(name));
     while (text.length) {
         struct span value = span_split(&text, ',');
         const struct span key = span_split(&value, '=');
@@ -131,7 +134,8 @@ bool uart_open(struct uart *uart, const struct uart_address *address, uint32_t b
 
     uart->baud = divisor && divisor <= UINT16_MAX ? top_rate / divisor : 0;
     if (!uart->baud || (baud && (uart->baud > baud + baud / 32 || uart->baud < baud - baud / 32)))
-        return message_add(why, "the port cannot run at %u baud; its top rate is %u, or give ,clock=HZ",
+        return message_add(why,
+                           "the port cannot run at %u baud; its top rate is %u, or give ,clock=HZ",
                            wanted, top_rate);
     uart->programmed = !is_set_up || divisor != found;
     if (uart->programmed) {

@@ -44,6 +44,7 @@ static void prepare(struct pmu *pmu, uint32_t index)
 
     counter->found_select = hw_rdmsr(counter->select_msr);
     counter->found_value = hw_rdmsr(counter->value_msr);
+    counter->found_upper_value = counter->merged ? hw_rdmsr(counter->value_msr + 2) : 0;
     counter->debt = counter->stuck_at = 0;
     if (counter->interrupts) {
         reload(counter, pmu->requests[index].next_period);
@@ -57,12 +58,14 @@ static void prepare(struct pmu *pmu, uint32_t index)
 
 static void enable(const struct pmu_counter *counter)
 {
-    const uint64_t nibble = UINT64_C(0xF) << FIXED_BITS * (counter->number % COUNTER_FIRST_FIXED % 16);
+    const uint64_t nibble = UINT64_C(0xF)
+                            << FIXED_BITS * (counter->number % COUNTER_FIRST_FIXED % 16);
 
     if (counter->merged)
         hw_wrmsr(counter->select_msr + 2, ZEN_MERGE_SELECT);
     hw_wrmsr(counter->select_msr,
-             counter->select | (pmu_is_fixed(counter) ? hw_rdmsr(counter->select_msr) & ~nibble : 0));
+             counter->select |
+                 (pmu_is_fixed(counter) ? hw_rdmsr(counter->select_msr) & ~nibble : 0));
 }
 
 void pmu_start(void *state)
@@ -222,6 +225,8 @@ uint64_t pmu_read(void *state, uint32_t index)
 static void restore_value(const struct pmu_counter *counter)
 {
     hw_wrmsr(counter->value_msr, counter->found_value & counter->mask);
+    if (counter->merged)
+        hw_wrmsr(counter->value_msr + 2, counter->found_upper_value);
 }
 
 bool pmu_stop(void *state)

@@ -36,18 +36,21 @@ void pmu_prepare_nehalem(const struct pmu *pmu)
 {
     static const uint32_t selects[NEHALEM_COUNTERS] = {0x4300B5, 0x4300D2, 0x4300B1, 0x4300B1};
     const uint64_t all = COUNTER_GENERAL(NEHALEM_COUNTERS) - 1;
-    uint64_t found[NEHALEM_COUNTERS];
+    uint64_t found[NEHALEM_COUNTERS], values[NEHALEM_COUNTERS];
 
     if (cpu_design(&pmu->cpu) != DESIGN_NEHALEM || !pmu->control_msr ||
         (pmu->cpu.counters & ~pmu->cpu.taken & all) != all)
         return;
     for (unsigned i = 0; i < NEHALEM_COUNTERS; i++) {
         found[i] = hw_rdmsr(MSR_INTEL_SELECT + i);
+        values[i] = hw_rdmsr(MSR_INTEL_COUNTER + i);
         hw_wrmsr(MSR_INTEL_SELECT + i, selects[i]);
         hw_wrmsr(MSR_INTEL_COUNTER + i, 0);
     }
     hw_wrmsr(MSR_INTEL_CONTROL, pmu->others | all);
     hw_wrmsr(MSR_INTEL_CONTROL, pmu->others & ~all);
-    for (unsigned i = 0; i < NEHALEM_COUNTERS; i++)
+    for (unsigned i = 0; i < NEHALEM_COUNTERS; i++) {
         hw_wrmsr(MSR_INTEL_SELECT + i, found[i]);
+        hw_wrmsr(MSR_INTEL_COUNTER + i, values[i]);
+    }
 }

@@ -65,7 +65,8 @@ static uint64_t running_select(const struct pmu_counter *counter, uint64_t selec
     if (!pmu_is_fixed(counter))
         return select | SELECT_ENABLE | (counter->interrupts ? SELECT_INT : 0);
 
-    const uint64_t nibble = (select & SELECT_OS ? FIXED_OS : 0u) | (select & SELECT_USR ? FIXED_USR : 0u) |
+    const uint64_t nibble = (select & SELECT_OS ? FIXED_OS : 0u) |
+                            (select & SELECT_USR ? FIXED_USR : 0u) |
                             (counter->interrupts ? FIXED_INTERRUPT : 0u);
 
     return nibble << FIXED_BITS * (counter->number - COUNTER_FIRST_FIXED);
@@ -88,7 +89,8 @@ static void adopt(struct pmu *pmu, uint32_t index, const struct wish *wish)
     pmu->interrupting |= (uint64_t)counter->interrupts << wish->number;
 }
 
-bool pmu_configure(void *state, struct source_counter *requests, uint32_t count, struct message *why)
+bool pmu_configure(void *state, struct source_counter *requests, uint32_t count,
+                   struct message *why)
 {
     struct pmu *pmu = state;
     const uint64_t free = pmu->cpu.counters & ~pmu->cpu.taken;
@@ -105,8 +107,10 @@ bool pmu_configure(void *state, struct source_counter *requests, uint32_t count,
         if (wishes[i].merged)
             encoding->counters &= EVEN_COUNTERS;
         if (!place(wishes, i + 1, free))
-            return message_add(why, "%s does not fit: the free counters hold only the first %u of "
-                               "these %u events", requests[i].spec->name, i, count);
+            return message_add(why,
+                               "%s does not fit: the free counters hold only the first %u of "
+                               "these %u events",
+                               requests[i].spec->name, i, count);
     }
     pmu->requests = requests;
     pmu->count = count;

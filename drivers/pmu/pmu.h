@@ -49,7 +49,7 @@ struct pmu_counter {
     uint64_t total;  /* events so far. Less `base`, it equals the register, modulo its width */
     uint64_t base;
     uint64_t debt; /* how far it ran past its overflows, taken off the next periods */
-    uint64_t found_select, found_value;
+    uint64_t found_select, found_value, found_upper_value;
     uint32_t select_msr, value_msr, rdpmc_index;
     uint8_t number;       /* its bit in the global registers */
     bool interrupts;      /* it is sampled, or so narrow that it must be emptied in time */
@@ -67,9 +67,9 @@ struct pmu {
     enum unmask_point unmask;
 
     bool running;
-    bool alone;          /* one counter, so the handler need not stop the PMU */
-    uint32_t generation; /* of handler runs that served an overflow */
-    uint32_t overflowed; /* by index, from `interrupt` to `resume` */
+    bool alone;                  /* one counter, so the handler need not stop the PMU */
+    uint32_t generation;         /* of handler runs that served an overflow */
+    uint32_t overflowed;         /* by index, from `interrupt` to `resume` */
     uint64_t ours, interrupting; /* bits in the global registers */
     uint64_t others;             /* the enable bits that were not ours to change */
 

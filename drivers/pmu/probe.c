@@ -17,7 +17,8 @@ static bool survey(struct pmu *pmu, bool *interrupt_taken)
     struct pmu_counter counter;
     uint64_t select, value;
 
-    if (pmu->control_msr && !(hw_try_rdmsr(pmu->control_msr, &value) && hw_try_rdmsr(pmu->status_msr, &value)))
+    if (pmu->control_msr &&
+        !(hw_try_rdmsr(pmu->control_msr, &value) && hw_try_rdmsr(pmu->status_msr, &value)))
         return false;
     for (uint64_t rest = cpu->counters; rest; rest &= rest - 1) {
         pmu_locate(pmu, (unsigned)__builtin_ctzll(rest), &counter);
@@ -42,7 +43,8 @@ static bool holds_a_value(const struct pmu *pmu, unsigned number)
     uint64_t found, value;
 
     pmu_locate(pmu, number, &counter);
-    return hw_try_rdmsr(counter.value_msr, &found) && hw_try_wrmsr(counter.value_msr, TEST_PATTERN) &&
+    return hw_try_rdmsr(counter.value_msr, &found) &&
+           hw_try_wrmsr(counter.value_msr, TEST_PATTERN) &&
            hw_try_rdmsr(counter.value_msr, &value) &&
            hw_try_wrmsr(counter.value_msr, found & counter.mask) && value == TEST_PATTERN;
 }
@@ -50,7 +52,8 @@ static bool holds_a_value(const struct pmu *pmu, unsigned number)
 /* Runs a known loop under a counter, until it has counted or, if sampled, interrupted. */
 static bool responds(struct pmu *pmu, bool sampled)
 {
-    struct event_spec spec = {.kind = EVENT_INSTRUCTIONS, .modifiers = SELECT_RINGS, .raw_count = 1};
+    struct event_spec spec = {
+        .kind = EVENT_INSTRUCTIONS, .modifiers = SELECT_RINGS, .raw_count = 1};
     struct source_counter request = {.spec = &spec, .sampled = sampled};
     const uint32_t generation = pmu->generation;
     struct message ignored = {0};
@@ -83,7 +86,8 @@ static enum pmu_health examine(struct pmu *pmu)
     if (cpu->kind == PMU_NONE)
         return PMU_ABSENT;
     if (cpu->kind == PMU_INTEL && (cpu->flags & CPU_HAS_PERF_CAPABILITIES) &&
-        hw_try_rdmsr(MSR_INTEL_CAPABILITIES, &capabilities) && (capabilities & CAPABILITY_FULL_WIDTH))
+        hw_try_rdmsr(MSR_INTEL_CAPABILITIES, &capabilities) &&
+        (capabilities & CAPABILITY_FULL_WIDTH))
         cpu->flags |= CPU_HAS_FULL_WIDTH_WRITES;
     if (!survey(pmu, &interrupt_taken))
         return PMU_ABSENT;
@@ -122,9 +126,10 @@ static void name(const void *state, struct message *text)
     if (cpu->kind == PMU_INTEL)
         message_add(text, "Intel v%u", cpu->version);
     else
-        message_add(text, "AMD %s", cpu->kind == PMU_AMD_V2     ? "PerfMonV2"
-                                    : cpu->kind == PMU_AMD_CORE ? "PerfCtrExtCore"
-                                                                : "legacy");
+        message_add(text, "AMD %s",
+                    cpu->kind == PMU_AMD_V2     ? "PerfMonV2"
+                    : cpu->kind == PMU_AMD_CORE ? "PerfCtrExtCore"
+                                                : "legacy");
 }
 
 const struct source_ops pmu_source = {

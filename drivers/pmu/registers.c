@@ -11,7 +11,8 @@ void pmu_locate(const struct pmu *pmu, unsigned number, struct pmu_counter *coun
     const unsigned index = number % COUNTER_FIRST_FIXED;
 
     *counter = (struct pmu_counter){.number = (uint8_t)number, .rdpmc_index = index};
-    counter->mask = UINT64_MAX >> (64 - (pmu_is_fixed(counter) ? cpu->fixed_width : cpu->general_width));
+    counter->mask =
+        UINT64_MAX >> (64 - (pmu_is_fixed(counter) ? cpu->fixed_width : cpu->general_width));
     if (pmu_is_fixed(counter)) {
         counter->rdpmc_index |= RDPMC_FIXED;
         counter->select_msr = MSR_INTEL_FIXED_CONTROL;
@@ -28,8 +29,9 @@ void pmu_locate(const struct pmu *pmu, unsigned number, struct pmu_counter *coun
         counter->select_msr = counter->value_msr + 1;
     } else {
         counter->select_msr = MSR_INTEL_SELECT + index;
-        counter->value_msr = index + (cpu->flags & CPU_HAS_FULL_WIDTH_WRITES ? MSR_INTEL_WIDE_COUNTER
-                                                                             : MSR_INTEL_COUNTER);
+        counter->value_msr =
+            index +
+            (cpu->flags & CPU_HAS_FULL_WIDTH_WRITES ? MSR_INTEL_WIDE_COUNTER : MSR_INTEL_COUNTER);
     }
 }
 

@@ -113,9 +113,11 @@ static enum source_ability probe(void *state, const struct source_platform *plat
     /* Systems take the first comparators, so start from the last. */
     for (uint32_t index = (hw_read32(hpet->registers + CAPABILITIES) >> 8 & 31) + 1; index--;) {
         hpet->timer = hpet->registers + FIRST_TIMER + index * TIMER_SIZE;
-        if ((hw_read32(hpet->timer) & (TIMER_CAN_SEND_MESSAGES | TIMER_ENABLE)) == TIMER_CAN_SEND_MESSAGES &&
+        if ((hw_read32(hpet->timer) & (TIMER_CAN_SEND_MESSAGES | TIMER_ENABLE)) ==
+                TIMER_CAN_SEND_MESSAGES &&
             platform->apic.id <= UINT8_MAX &&
-            !(__atomic_fetch_or(&shared.claimed_timers, 1u << index, __ATOMIC_RELAXED) >> index & 1))
+            !(__atomic_fetch_or(&shared.claimed_timers, 1u << index, __ATOMIC_RELAXED) >> index &
+              1))
             return SOURCE_SAMPLES;
     }
     message_add(why, "the HPET has no free comparator that can send an NMI to this CPU");
@@ -135,13 +137,14 @@ static bool configure(void *state, struct source_counter *counters, uint32_t cou
 
     hpet->request = counters;
     hpet->elapsed = 0;
-    return timer_configure(counters, count, 4 * NANOSECONDS, why) ;
+    return timer_configure(counters, count, 4 * NANOSECONDS, why);
 }
 
 /* A real HPET does not fire for a deadline that has passed, so check after setting it. */
 static void arm(struct hpet *hpet)
 {
-    uint32_t ticks = (uint32_t)(hpet->request->next_period * hpet->ticks_per_ns >> FEMTOSECONDS_SHIFT) + 1;
+    uint32_t ticks =
+        (uint32_t)(hpet->request->next_period * hpet->ticks_per_ns >> FEMTOSECONDS_SHIFT) + 1;
 
     for (;; ticks *= 2) {
         hpet->armed_at = hw_read32(hpet->registers + COUNTER);
@@ -213,7 +216,9 @@ static uint64_t ticks_so_far(const volatile struct hpet *hpet)
 
     do {
         elapsed = hpet->elapsed;
-        part = hpet->running && !hpet->expired ? hw_read32(hpet->registers + COUNTER) - hpet->armed_at : 0;
+        part = hpet->running && !hpet->expired
+                   ? hw_read32(hpet->registers + COUNTER) - hpet->armed_at
+                   : 0;
     } while (elapsed != hpet->elapsed);
     return elapsed + part;
 }

@@ -147,7 +147,8 @@ static void load(uint8_t mode, uint16_t ticks)
 static void arm(struct pit *pit)
 {
     pit->armed_tsc = hw_rdtsc();
-    load(ONE_SHOT, (uint16_t)((pit->request->next_period * PIT_HZ + NANOSECONDS / 2) / NANOSECONDS));
+    load(ONE_SHOT,
+         (uint16_t)((pit->request->next_period * PIT_HZ + NANOSECONDS / 2) / NANOSECONDS));
 }
 
 static void start(void *state)

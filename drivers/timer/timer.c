@@ -5,7 +5,8 @@ bool timer_configure(struct source_counter *counters, uint32_t count, uint64_t m
 {
     for (uint32_t i = 0; i < count; i++) {
         if (counters[i].spec->kind != EVENT_TIME)
-            return message_add(why, "%s needs a PMU; the timer has only time", counters[i].spec->name);
+            return message_add(why, "%s needs a PMU; the timer has only time",
+                               counters[i].spec->name);
     }
     if (count != 1)
         return message_add(why, "the timer holds only 1 event");

@@ -14,8 +14,8 @@ static void report_loss(struct decoder *decoder, uint64_t *count, enum pmclog_lo
         return;
 
     const struct pmclog_drop drop = {
-        pmclog_make_header(PMCLOG_DROP, sizeof drop, decoder->header.time), PMCLOG_NO_PMC, 0, reason,
-        *count > UINT32_MAX ? UINT32_MAX : (uint32_t)*count};
+        pmclog_make_header(PMCLOG_DROP, sizeof drop, decoder->header.time), PMCLOG_NO_PMC, 0,
+        reason, *count > UINT32_MAX ? UINT32_MAX : (uint32_t)*count};
 
     *count = 0;
     decoder->output(decoder->context, &drop.header);
@@ -81,14 +81,16 @@ static bool get_new_entries(struct decoder *decoder, struct frame_reader *reader
         if (reference >= decoder->header.next_id)
             return false;
 
-        const struct decoder_entry *near = &decoder->entries[reference], *parent = &decoder->entries[*id];
+        const struct decoder_entry *near = &decoder->entries[reference],
+                                   *parent = &decoder->entries[*id];
         const struct decoder_entry entry = {
             .address = near->address +
                        (form & 2 ? unzigzag(frame_get_number(reader, CODEC_OFFSET_BITS)) : 0),
             .parent = (uint16_t)*id,
             .depth = (uint16_t)(parent->depth + 1),
             .has_address = near->has_address,
-            .has_stack = near->has_address && parent->has_stack && parent->depth < PMCLOG_MAX_FRAMES,
+            .has_stack =
+                near->has_address && parent->has_stack && parent->depth < PMCLOG_MAX_FRAMES,
             .has_image = near->has_image,
         };
 
@@ -105,8 +107,10 @@ static bool is_declared(const struct decoder *decoder, uint32_t pmcid)
     const struct pmclog_header *record;
 
     for (uint32_t at = 0; (record = catalog_next(&decoder->catalog, &at));) {
-        const struct extension_event *event = extension_payload(record, EXTENSION_EVENT, sizeof *event);
-        const bool allocates = record->type == PMCLOG_ALLOCATE || record->type == PMCLOG_ALLOCATE_NAMED;
+        const struct extension_event *event =
+            extension_payload(record, EXTENSION_EVENT, sizeof *event);
+        const bool allocates =
+            record->type == PMCLOG_ALLOCATE || record->type == PMCLOG_ALLOCATE_NAMED;
 
         /* The agent's counters also need the record that gives their period. */
         if (allocates && ((const struct pmclog_allocate *)record)->pmcid == pmcid &&
@@ -188,8 +192,10 @@ static bool catch_up(struct decoder *decoder, const struct codec_header *header)
         decoder->catalog.used = decoder->catalog.sent = 0;
         *before = (struct codec_header){0};
     }
-    *(decoder->initialized ? &decoder->lost : &decoder->missed) += header->samples - before->samples;
-    for (uint32_t id = header->epoch == before->epoch ? before->next_id : 0; id < header->next_id; id++)
+    *(decoder->initialized ? &decoder->lost : &decoder->missed) +=
+        header->samples - before->samples;
+    for (uint32_t id = header->epoch == before->epoch ? before->next_id : 0; id < header->next_id;
+         id++)
         decoder->entries[id] = (struct decoder_entry){0};
     decoder->entries[0] = (struct decoder_entry){.has_address = true, .has_stack = true};
     *before = *header;

@@ -86,7 +86,8 @@ static void repeat_next(struct encoder *encoder)
         return;
     }
     if (record->type >= PMCLOG_THREAD_CREATE) {
-        if (encoder->repeat_seen++ < encoder->repeat_skip || encoder->repeat_budget < record->length)
+        if (encoder->repeat_seen++ < encoder->repeat_skip ||
+            encoder->repeat_budget < record->length)
             return;
         encoder->repeat_budget -= record->length;
         encoder->repeat_skip++;
@@ -106,7 +107,8 @@ static uint16_t *path_bucket(const struct encoder *encoder, uint32_t parent, uin
 }
 
 /* Fills `last_path` with the ids of the known outer frames, and returns how many there are. */
-static uint32_t match(struct encoder *encoder, const struct pmclog_callchain *sample, uint32_t depth)
+static uint32_t match(struct encoder *encoder, const struct pmclog_callchain *sample,
+                      uint32_t depth)
 {
     const struct encoder_entry *entries = encoder->entries;
     uint32_t known = 0;
@@ -144,7 +146,8 @@ static bool define_image(struct encoder *encoder, uint64_t address)
     if (encoder->image_count == ENCODER_IMAGES || touched_image(encoder, address, address + 1))
         return false;
 
-    const struct pmclog_header *record = catalog_find_image(&encoder->catalog, address, address + 1);
+    const struct pmclog_header *record =
+        catalog_find_image(&encoder->catalog, address, address + 1);
 
     if (!record)
         return false;
@@ -201,12 +204,14 @@ static uint32_t put_address(struct encoder *encoder, struct encoder_entry entry,
     return best;
 }
 
-static void put_stack(struct encoder *encoder, const struct pmclog_callchain *sample, uint32_t depth)
+static void put_stack(struct encoder *encoder, const struct pmclog_callchain *sample,
+                      uint32_t depth)
 {
     const uint32_t known = encoder->last_depth;
     uint16_t parent = known ? encoder->last_path[known - 1] : 0;
     uint32_t reference = parent;
-    struct frame_writer *writer = begin_item(encoder, known == depth ? ITEM_KNOWN_STACK : ITEM_NEW_STACK);
+    struct frame_writer *writer =
+        begin_item(encoder, known == depth ? ITEM_KNOWN_STACK : ITEM_NEW_STACK);
 
     frame_put(writer, parent, codec_id_bits(encoder->header.next_id));
     if (known < depth)
@@ -278,8 +283,10 @@ static void learn_step(struct encoder *encoder, uint64_t now)
 static bool epoch_must_end(const struct encoder *encoder, uint64_t now, uint32_t depth)
 {
     return encoder->epoch_is_over || encoder->epoch_bytes >= encoder->epoch_byte_limit ||
-           encoder->header.next_id + depth + ENCODER_IMAGES - encoder->image_count > encoder->capacity ||
-           (encoder->tsc_hz && (int64_t)(now - encoder->epoch_time) > (int64_t)encoder->tsc_hz * 7 / 5);
+           encoder->header.next_id + depth + ENCODER_IMAGES - encoder->image_count >
+               encoder->capacity ||
+           (encoder->tsc_hz &&
+            (int64_t)(now - encoder->epoch_time) > (int64_t)encoder->tsc_hz * 7 / 5);
 }
 
 /* Writes at most one long item. Returns whether that was the sample. */
@@ -306,10 +313,12 @@ static bool add_sample(struct encoder *encoder, const struct pmclog_callchain *s
 
 static void begin_session(struct encoder *encoder, const struct pmclog_initialize *record)
 {
-    const uint64_t unique = record->header.tsc ^ (uint64_t)record->seconds << 20 ^ encoder->header.session;
+    const uint64_t unique =
+        record->header.tsc ^ (uint64_t)record->seconds << 20 ^ encoder->header.session;
 
-    encoder->header = (struct codec_header){
-        .session = (uint32_t)(unique * UINT64_C(0x9E3779B97F4A7C15) >> 40), .time = record->header.tsc};
+    encoder->header =
+        (struct codec_header){.session = (uint32_t)(unique * UINT64_C(0x9E3779B97F4A7C15) >> 40),
+                              .time = record->header.tsc};
     encoder->catalog.used = encoder->catalog.sent = 0;
     encoder->tsc_hz = record->tsc_hz >> 40 ? 0 : record->tsc_hz;
     encoder->closing = encoder->from_agent = false;
@@ -325,7 +334,8 @@ static void add_record(struct encoder *encoder, const struct pmclog_header *reco
     if (record->type == PMCLOG_MAP_IN && encoder->from_agent)
         return;
     encoder->from_agent |= extension_payload(record, EXTENSION_WRITER, 0) != NULL;
-    encoder->closing |= record->type == PMCLOG_CLOSE || extension_payload(record, EXTENSION_TOTALS, 0);
+    encoder->closing |=
+        record->type == PMCLOG_CLOSE || extension_payload(record, EXTENSION_TOTALS, 0);
     if (record_remaps(record, &start, &end) && touched_image(encoder, start, end))
         encoder->epoch_is_over = true;
     encoder->repeating = false; /* the update may move the records */

@@ -89,7 +89,8 @@ uint64_t frame_get(struct frame_reader *reader, unsigned bits)
             reader->pending_count = BYTE_BITS;
         }
 
-        const unsigned taken = bits - got < reader->pending_count ? bits - got : reader->pending_count;
+        const unsigned taken =
+            bits - got < reader->pending_count ? bits - got : reader->pending_count;
 
         if (got < 64)
             value |= (uint64_t)(reader->pending & ((1u << taken) - 1)) << got;

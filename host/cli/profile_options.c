@@ -6,24 +6,35 @@
 
 const struct option_group symbols_group = OPTION_GROUP(
     "Symbols",
-    OPTION_LIST(0, "symbols", "PATH", SETTINGS, symbols, "A symbol file, or a folder to search for files with the same code (repeatable)"),
-    OPTION_FLAG(0, "no-inline", SETTINGS, no_inline, "Charge inlined code to the function that holds it"),
-    OPTION_TEXT(0, "root", "FOLDER", SETTINGS, root, "Where the files that a FreeBSD log names are"));
+    OPTION_LIST(0, "symbols", "PATH", SETTINGS, symbols,
+                "A symbol file, or a folder to search for files with the same code (repeatable)"),
+    OPTION_FLAG(0, "no-inline", SETTINGS, no_inline,
+                "Charge inlined code to the function that holds it"),
+    OPTION_TEXT(0, "root", "FOLDER", SETTINGS, root,
+                "Where the files that a FreeBSD log names are"));
 
 #define SHARED_FILTERS                                                                             \
-    OPTION_LIST('T', "threads", "NAMES", SETTINGS, filters[FILTER_THREAD_NAME], "Keep threads whose name holds one of these"), \
-    OPTION_LIST('P', "processes", "NAMES", SETTINGS, filters[FILTER_PROCESS_NAME], "The same for processes"), \
-    OPTION_LIST('t', "lwps", "TIDS", SETTINGS, filters[FILTER_TID], "Keep these thread ids"), \
-    OPTION_LIST('p', "pids", "PIDS", SETTINGS, filters[FILTER_PID], "Keep these process ids"), \
-    OPTION_LIST('c', "cpu", "CPUS", SETTINGS, filters[FILTER_CPU], "Keep these CPUs, such as 0,2-3"), \
-    OPTION_LIST(0, "image", "NAMES", SETTINGS, filters[FILTER_IMAGE], "Keep samples taken in images whose name holds one of these"), \
-    OPTION_LIST(0, "time", "FROM-TO", SETTINGS, filters[FILTER_TIME], "Keep this range, in seconds from the start; either end may be left out"), \
-    OPTION_FLAG('x', "exclude", SETTINGS, exclude, "Drop the samples that match, and keep the rest")
+    OPTION_LIST('T', "threads", "NAMES", SETTINGS, filters[FILTER_THREAD_NAME],                    \
+                "Keep threads whose name holds one of these"),                                     \
+        OPTION_LIST('P', "processes", "NAMES", SETTINGS, filters[FILTER_PROCESS_NAME],             \
+                    "The same for processes"),                                                     \
+        OPTION_LIST('t', "lwps", "TIDS", SETTINGS, filters[FILTER_TID], "Keep these thread ids"),  \
+        OPTION_LIST('p', "pids", "PIDS", SETTINGS, filters[FILTER_PID], "Keep these process ids"), \
+        OPTION_LIST('c', "cpu", "CPUS", SETTINGS, filters[FILTER_CPU],                             \
+                    "Keep these CPUs, such as 0,2-3"),                                             \
+        OPTION_LIST(0, "image", "NAMES", SETTINGS, filters[FILTER_IMAGE],                          \
+                    "Keep samples taken in images whose name holds one of these"),                 \
+        OPTION_LIST(0, "time", "FROM-TO", SETTINGS, filters[FILTER_TIME],                          \
+                    "Keep this range, in seconds from the start; either end may be left out"),     \
+        OPTION_FLAG('x', "exclude", SETTINGS, exclude,                                             \
+                    "Drop the samples that match, and keep the rest")
 
 #define FILTER_TITLE "Choosing samples (lists are separated by commas)"
 
 const struct option_group filter_group = OPTION_GROUP(
-    FILTER_TITLE, OPTION_LIST('e', "events", "NAMES", SETTINGS, filters[FILTER_EVENT], "Keep these events"), SHARED_FILTERS);
+    FILTER_TITLE,
+    OPTION_LIST('e', "events", "NAMES", SETTINGS, filters[FILTER_EVENT], "Keep these events"),
+    SHARED_FILTERS);
 
 const struct option_group live_filter_group = OPTION_GROUP(FILTER_TITLE, SHARED_FILTERS);
 

@@ -18,12 +18,14 @@ static struct output out;
 #define JSON_OPTION OPTION_FLAG(0, "json", struct settings, json, "Write JSON, one object a line")
 
 static const struct option_group json_group = OPTION_GROUP("Output", JSON_OPTION);
-static const struct option_group stat_group = OPTION_GROUP(
-    "Output", JSON_OPTION,
-    OPTION_SECONDS('I', "interval", "SECONDS", struct settings, interval, "Also print what each interval of target time counted"));
+static const struct option_group stat_group =
+    OPTION_GROUP("Output", JSON_OPTION,
+                 OPTION_SECONDS('I', "interval", "SECONDS", struct settings, interval,
+                                "Also print what each interval of target time counted"));
 static const struct option_group list_group = OPTION_GROUP(
     "Whose events",
-    OPTION_TEXT(0, "pmu", "PMU", struct target_request, boot.pmu, "Those of a guest with this --pmu, instead of a live target's"),
+    OPTION_TEXT(0, "pmu", "PMU", struct target_request, boot.pmu,
+                "Those of a guest with this --pmu, instead of a live target's"),
     OPTION_TEXT(0, "events", "FOLDER", struct target_request, measurement.events_folder,
                 "A pmu-events folder, for vendors' event names (default: $PMCKIT_EVENTS)"));
 
@@ -51,8 +53,13 @@ static void on_record(void *context, const struct pmclog_header *record)
 static int stat_target(const struct arguments *arguments)
 {
     static struct count_rounds rounds;
-    struct collection collection = {.profile = profile_new(&(struct profile_options){.quiet = true}), .on_record = on_record, .context = &rounds};
-    char *interval = settings.interval > 0 ? xasprintf("--interval %.0f", MAX(settings.interval * 1000, 1)) : NULL;
+    struct collection collection = {.profile =
+                                        profile_new(&(struct profile_options){.quiet = true}),
+                                    .on_record = on_record,
+                                    .context = &rounds};
+    char *interval = settings.interval > 0
+                         ? xasprintf("--interval %.0f", MAX(settings.interval * 1000, 1))
+                         : NULL;
 
     request_from_arguments(&request, arguments);
     request.measurement.usual_counts = true;
@@ -101,8 +108,10 @@ static int list_events(const struct arguments *arguments)
 static int start_counters(const struct arguments *arguments)
 {
     for (size_t i = 0; i < arguments->operands.count; i++)
-        measurement_add_event(&request.measurement, (struct requested_event){arguments->operands.words[i], true, 0});
-    request.measurement.usual_counts = !request.measurement.period && !request.measurement.frequency;
+        measurement_add_event(&request.measurement,
+                              (struct requested_event){arguments->operands.words[i], true, 0});
+    request.measurement.usual_counts =
+        !request.measurement.period && !request.measurement.frequency;
 
     struct source *source = target_connect(request.name, &request.link);
 
@@ -141,10 +150,16 @@ static const struct command stat_command = {
     .max_operands = 1,
     .passes_words_on = true,
     .summary = "Count events on each CPU, with totals and ratios",
-    .description = "A TARGET is counted from its entry to its exit, and a live SOURCE until Ctrl-C or --duration.",
-    .examples = "pmckit stat --pmu zen4 app.efi\npmckit stat -e cycles,cache-misses --duration 10 -I 1 /dev/ttyUSB0",
-    .options = {{&stat_group, &settings}, {&counting_group, &request}, {&duration_group, &request}, {&boot_group, &request},
-                {&link_group, &request}, {&target_name_group, &request}},
+    .description = "A TARGET is counted from its entry to its exit, and a live SOURCE until Ctrl-C "
+                   "or --duration.",
+    .examples = "pmckit stat --pmu zen4 app.efi\npmckit stat -e cycles,cache-misses --duration 10 "
+                "-I 1 /dev/ttyUSB0",
+    .options = {{&stat_group, &settings},
+                {&counting_group, &request},
+                {&duration_group, &request},
+                {&boot_group, &request},
+                {&link_group, &request},
+                {&target_name_group, &request}},
     .run = stat_target,
 };
 REGISTER_COMMAND(stat_command);
@@ -154,7 +169,8 @@ static const struct command list_command = {
     .operands = "[TEXT]",
     .max_operands = 1,
     .summary = "List the events that a target has, or those whose names hold TEXT",
-    .examples = "pmckit list --pmu skylake\npmckit list --target /dev/ttyUSB0 --events perfmon/ l2_",
+    .examples =
+        "pmckit list --pmu skylake\npmckit list --target /dev/ttyUSB0 --events perfmon/ l2_",
     .options = {{&list_group, &request}, {&target_name_group, &request}, {&link_group, &request}},
     .run = list_events,
 };
@@ -166,7 +182,9 @@ static const struct command start_command = {
     .max_operands = ANY_OPERAND_COUNT,
     .summary = "Start counters on a live target, and leave them running",
     .examples = "pmckit start --target /dev/ttyUSB0 cycles instructions:k",
-    .options = {{&target_name_group, &request}, {&link_group, &request}, {&sampling_group, &request}},
+    .options = {{&target_name_group, &request},
+                {&link_group, &request},
+                {&sampling_group, &request}},
     .run = start_counters,
 };
 REGISTER_COMMAND(start_command);

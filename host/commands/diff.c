@@ -24,10 +24,14 @@ static struct quality_limits limits = QUALITY_LIMITS_DEFAULT;
 static const struct option_group diff_group = OPTION_GROUP(
     "Output",
     OPTION_REAL(0, "fail-above", "PERCENT", struct settings, fail_above,
-                "Exit 1 if the total, or any function's self cost, grew by more than this share of BASE's total"),
-    OPTION_TEXT('f', "format", "FORMAT", struct settings, format, "text (default), markdown, json, or svg: a red and blue flame graph"),
-    OPTION_TEXT('o', "output", "FILE", struct settings, output, "Where to write (default: standard output)"),
-    OPTION_COUNT(0, "top", "N", struct settings, top, "How many functions that grew, and that shrank, to show (default: 10)"));
+                "Exit 1 if the total, or any function's self cost, grew by more than this share of "
+                "BASE's total"),
+    OPTION_TEXT('f', "format", "FORMAT", struct settings, format,
+                "text (default), markdown, json, or svg: a red and blue flame graph"),
+    OPTION_TEXT('o', "output", "FILE", struct settings, output,
+                "Where to write (default: standard output)"),
+    OPTION_COUNT(0, "top", "N", struct settings, top,
+                 "How many functions that grew, and that shrank, to show (default: 10)"));
 
 static const struct profile_event *event_of(const struct selection *side)
 {
@@ -47,23 +51,30 @@ struct row {
 static struct row row_of(const struct comparison *comparison, const struct change *change)
 {
     enum profile_unit unit = event_of(comparison->sides)->unit;
-    struct row row = {.change = amount_of_change(change_size(change), unit), .base = amount_of_cost(change->costs[0], unit),
+    struct row row = {.change = amount_of_change(change_size(change), unit),
+                      .base = amount_of_cost(change->costs[0], unit),
                       .new = amount_of_cost(change->costs[1], unit),
-                      .verdict = change_is_noise(change) ? "noise" : change_size(change) > 0 ? "grew" : "shrank"};
+                      .verdict = change_is_noise(change)   ? "noise"
+                                 : change_size(change) > 0 ? "grew"
+                                                           : "shrank"};
 
     snprintf(row.share.text, sizeof(row.share.text), "%+.2f%%", share_of(comparison, change));
     return row;
 }
 
 /* The total, and then the functions at both ends of the order. NULL after the last. */
-static const struct change *next_shown(const struct comparison *comparison, const struct change *last)
+static const struct change *next_shown(const struct comparison *comparison,
+                                       const struct change *last)
 {
-    const struct change *first = comparison->changes.items, *end = first + comparison->changes.count;
+    const struct change *first = comparison->changes.items,
+                        *end = first + comparison->changes.count;
 
     if (!last)
         return &comparison->total;
-    for (const struct change *change = last == &comparison->total ? first : last + 1; change < end; change++) {
-        if (change_size(change) != 0 && (uint64_t)(change_size(change) > 0 ? change - first : end - 1 - change) < settings.top)
+    for (const struct change *change = last == &comparison->total ? first : last + 1; change < end;
+         change++) {
+        if (change_size(change) != 0 &&
+            (uint64_t)(change_size(change) > 0 ? change - first : end - 1 - change) < settings.top)
             return change;
     }
     return NULL;
@@ -81,8 +92,12 @@ static void write_text(struct output *out, struct comparison *comparison)
     for (const struct change *change = NULL; (change = next_shown(comparison, change));) {
         struct row row = row_of(comparison, change);
 
-        table_row(&table, change_is_noise(change) ? STYLE_PLAIN : change_size(change) > 0 ? STYLE_RED : STYLE_BLUE, row.share.text,
-                  row.change.text, row.base.text, row.new.text, row.verdict, change->name, change->image);
+        table_row(&table,
+                  change_is_noise(change)   ? STYLE_PLAIN
+                  : change_size(change) > 0 ? STYLE_RED
+                                            : STYLE_BLUE,
+                  row.share.text, row.change.text, row.base.text, row.new.text, row.verdict,
+                  change->name, change->image);
     }
     table_finish(&table, &screen);
 }
@@ -92,7 +107,8 @@ static void write_markdown_cell(struct output *out, const char *name)
     char *text = escape_copy(name, ESCAPE_TEXT);
 
     for (const char *letter = text; *letter; letter++) {
-        if (ispunct((unsigned char)*letter) && !(*letter == '_' && letter > text && isalnum((unsigned char)letter[-1])))
+        if (ispunct((unsigned char)*letter) &&
+            !(*letter == '_' && letter > text && isalnum((unsigned char)letter[-1])))
             output_printf(out, "&#%d;", *letter);
         else
             output_char(out, *letter);
@@ -103,7 +119,8 @@ static void write_markdown_cell(struct output *out, const char *name)
 
 static void write_markdown(struct output *out, struct comparison *comparison)
 {
-    output_text(out, "| Function | Image | Share of base | Change | Base | New | Verdict |\n|---|---|--:|--:|--:|--:|---|\n");
+    output_text(out, "| Function | Image | Share of base | Change | Base | New | Verdict "
+                     "|\n|---|---|--:|--:|--:|--:|---|\n");
     for (const struct change *change = NULL; (change = next_shown(comparison, change));) {
         struct row row = row_of(comparison, change);
         const char *stress = change_is_noise(change) ? "" : "**";
@@ -111,25 +128,29 @@ static void write_markdown(struct output *out, struct comparison *comparison)
         output_text(out, "| ");
         write_markdown_cell(out, change->name);
         write_markdown_cell(out, change->image);
-        output_printf(out, "%s | %s | %s | %s | %s%s%s |\n", row.share.text, row.change.text, row.base.text, row.new.text, stress, row.verdict, stress);
+        output_printf(out, "%s | %s | %s | %s | %s%s%s |\n", row.share.text, row.change.text,
+                      row.base.text, row.new.text, stress, row.verdict, stress);
     }
 }
 
-static void write_json_change(struct output *out, const struct comparison *comparison, const struct change *change)
+static void write_json_change(struct output *out, const struct comparison *comparison,
+                              const struct change *change)
 {
     output_text(out, "{\"name\": ");
     output_json_string(out, change->name);
     output_text(out, ", \"image\": ");
     output_json_string(out, change->image);
-    output_printf(out, ", \"base\": %.0f, \"new\": %.0f, \"percent\": %.4f, \"noise\": %s}", change->costs[0], change->costs[1],
-                  share_of(comparison, change), change_is_noise(change) ? "true" : "false");
+    output_printf(out, ", \"base\": %.0f, \"new\": %.0f, \"percent\": %.4f, \"noise\": %s}",
+                  change->costs[0], change->costs[1], share_of(comparison, change),
+                  change_is_noise(change) ? "true" : "false");
 }
 
 static void write_json(struct output *out, struct comparison *comparison)
 {
     output_text(out, "{\"schema\": 1, \"event\": ");
     output_json_string(out, event_of(comparison->sides)->name);
-    output_printf(out, ", \"unit\": \"%s\",\n \"total\": ", unit_name(event_of(comparison->sides)->unit));
+    output_printf(
+        out, ", \"unit\": \"%s\",\n \"total\": ", unit_name(event_of(comparison->sides)->unit));
     write_json_change(out, comparison, &comparison->total);
     output_text(out, ",\n \"functions\": [");
     array_each (change, &comparison->changes) {
@@ -146,27 +167,30 @@ static uint32_t colour_by_change(void *context, uint32_t function)
 
     if (change_is_noise(change))
         return 0xE4E4E4;
-    return change_size(change) > 0 ? 0xFF0000 | pale << 8 | pale : pale << 16 | (pale + 20) << 8 | 0xFF;
+    return change_size(change) > 0 ? 0xFF0000 | pale << 8 | pale
+                                   : pale << 16 | (pale + 20) << 8 | 0xFF;
 }
 
 static void write_svg(struct output *out, struct comparison *comparison)
 {
     flame_write(out, &comparison->sides[1],
                 &(struct flame_style){lbasename(comparison->sides[1].profile->logs[0].name),
-                                      "Widths are the new profile's. Self cost grew where it is red, and shrank where it is blue.",
+                                      "Widths are the new profile's. Self cost grew where it is "
+                                      "red, and shrank where it is blue.",
                                       colour_by_change, comparison});
 }
 
 static int check_gate(const struct comparison *comparison)
 {
-    const struct change *worst = comparison->changes.count ? comparison->changes.items : &comparison->total;
+    const struct change *worst =
+        comparison->changes.count ? comparison->changes.items : &comparison->total;
     const struct change *suspects[] = {worst, &comparison->total};
     int status = 0;
 
     for (size_t i = 0; settings.fail_above >= 0 && i < ARRAY_SIZE(suspects); i++) {
         if (share_of(comparison, suspects[i]) > settings.fail_above) {
-            diag_note("%s grew by %.2f%% of the base's total, and --fail-above is %g", suspects[i]->name,
-                      share_of(comparison, suspects[i]), settings.fail_above);
+            diag_note("%s grew by %.2f%% of the base's total, and --fail-above is %g",
+                      suspects[i]->name, share_of(comparison, suspects[i]), settings.fail_above);
             status = EX_FAILED;
         }
     }
@@ -184,10 +208,13 @@ static int check_comparable(const struct selection sides[2])
 
     const struct profile_event *base = event_of(&sides[0]), *new = event_of(&sides[1]);
 
-    if (strcmp(base->name, new->name) == 0 && strcmp(base->source, new->source) == 0 && base->emulated == new->emulated && base->unit == new->unit)
+    if (strcmp(base->name, new->name) == 0 && strcmp(base->source, new->source) == 0 &&
+        base->emulated == new->emulated && base->unit == new->unit)
         return 0;
-    diag_note("cannot compare different measurements: %s has %s from the %s%s, and %s has %s from the %s%s", names[0], base->name,
-              base->emulated ? "emulated " : "", base->source, names[1], new->name, new->emulated ? "emulated " : "", new->source);
+    diag_note("cannot compare different measurements: %s has %s from the %s%s, and %s has %s from "
+              "the %s%s",
+              names[0], base->name, base->emulated ? "emulated " : "", base->source, names[1],
+              new->name, new->emulated ? "emulated " : "", new->source);
     return EX_DATAERR;
 }
 
@@ -224,19 +251,22 @@ static int diff(const struct arguments *arguments)
     while (format < ARRAY_SIZE(formats) && strcasecmp(formats[format], settings.format) != 0)
         format++;
     if (format == ARRAY_SIZE(formats))
-        usage_error("there is no format '%s'; the formats are text, markdown, json and svg", settings.format);
+        usage_error("there is no format '%s'; the formats are text, markdown, json and svg",
+                    settings.format);
 
     /* One side may have only its stored names, which know no inlining; so neither uses any. */
     options.detail = PROFILE_STACKS;
     options.no_inline = true;
     for (int side = 0; side < 2; side++) {
         sides[side] = (struct selection){.profile = profile_new(&options), .cpu = EVERY_CPU};
-        status = status ? status : profile_read_log(sides[side].profile, arguments->operands.words[side]);
+        status = status ? status
+                        : profile_read_log(sides[side].profile, arguments->operands.words[side]);
         sides[side].event = first_sampled_event(sides[side].profile);
     }
     status = status ? status : check_comparable(sides);
     if (!status)
-        status = compare(sides, writers[format]) | quality_gate(sides[0].profile, &limits) | quality_gate(sides[1].profile, &limits);
+        status = compare(sides, writers[format]) | quality_gate(sides[0].profile, &limits) |
+                 quality_gate(sides[1].profile, &limits);
     profile_free(sides[0].profile);
     profile_free(sides[1].profile);
     return status;
@@ -248,10 +278,14 @@ static const struct command diff_command = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "Show what grew and shrank between two logs, and gate on it",
-    .description = "Functions are matched by name, with inlined code charged to the function that holds it. A change is "
+    .description = "Functions are matched by name, with inlined code charged to the function that "
+                   "holds it. A change is "
                    "noise if it is within three standard deviations of the sampling error.",
     .examples = "pmckit diff --fail-above 2 main.pmclog branch.pmclog",
-    .options = {{&diff_group, &settings}, {&symbols_group, &profile_settings}, {&filter_group, &profile_settings}, {&quality_options, &limits}},
+    .options = {{&diff_group, &settings},
+                {&symbols_group, &profile_settings},
+                {&filter_group, &profile_settings},
+                {&quality_options, &limits}},
     .run = diff,
 };
 REGISTER_COMMAND(diff_command);

@@ -19,10 +19,12 @@ static struct settings settings = {.top = 5};
 static struct profile_settings profile_settings;
 
 static const struct option_group json_group =
-    OPTION_GROUP("Output", OPTION_FLAG('j', "json", struct settings, json, "Write a JSON object for each record"));
+    OPTION_GROUP("Output", OPTION_FLAG('j', "json", struct settings, json,
+                                       "Write a JSON object for each record"));
 
 static const struct option_group summary_group = OPTION_GROUP(
-    "Output", OPTION_COUNT('k', "topk", "N", struct settings, top, "How many processes to list (default: 5)"),
+    "Output",
+    OPTION_COUNT('k', "topk", "N", struct settings, top, "How many processes to list (default: 5)"),
     OPTION_FLAG('f', "full", struct settings, full, "List them all, with their samples"));
 
 static int dump(const struct arguments *arguments)
@@ -41,7 +43,8 @@ static int dump(const struct arguments *arguments)
     return log_close(reader);
 }
 
-/* FreeBSD's filter leaves out the close record. Ours keep it, and lose the tally that no longer holds. */
+/* FreeBSD's filter leaves out the close record. Ours keep it, and lose the tally that no longer
+ * holds. */
 static bool is_copied(const struct profile *profile, const struct pmclog_header *record)
 {
     if (profile->logs[profile->log_count - 1].from_agent)
@@ -96,21 +99,24 @@ static void count_process(void *context, const struct profile_sample *sample)
 {
     struct summary *summary = context;
     const char *name = summary->profile->threads[sample->thread].process_name;
-    uint64_t *index = name ? map_slot(&summary->index, (uint64_t)(uintptr_t)name << 8 | sample->event) : NULL;
+    uint64_t *index =
+        name ? map_slot(&summary->index, (uint64_t)(uintptr_t)name << 8 | sample->event) : NULL;
 
     if (index && !*index) {
         array_push(&summary->totals, (struct process_total){name, sample->event, {0, 0}});
         *index = summary->totals.count;
     }
     if (index)
-        count_add(&summary->totals.items[*index - 1].count, (struct profile_count){1, sample->cost});
+        count_add(&summary->totals.items[*index - 1].count,
+                  (struct profile_count){1, sample->cost});
 }
 
 static int by_falling_cost(const void *left_item, const void *right_item)
 {
     const struct process_total *left = left_item, *right = right_item;
 
-    return left->count.cost != right->count.cost ? COMPARE(right->count.cost, left->count.cost) : strcmp(left->name, right->name);
+    return left->count.cost != right->count.cost ? COMPARE(right->count.cost, left->count.cost)
+                                                 : strcmp(left->name, right->name);
 }
 
 static void write_summary(struct output *out, const struct summary *summary, uint32_t event)
@@ -132,13 +138,15 @@ static void write_summary(struct output *out, const struct summary *summary, uin
             continue;
         output_text(out, settings.full ? "" : "\t");
         output_escaped(out, total->name, ESCAPE_TEXT);
-        output_printf(out, ": %" PRIu64 "\n", settings.full ? total->count.samples : total->count.cost);
+        output_printf(out, ": %" PRIu64 "\n",
+                      settings.full ? total->count.samples : total->count.cost);
     }
 }
 
 static int summarize(const struct arguments *arguments)
 {
-    struct profile *profile = profile_new(&(struct profile_options){.detail = PROFILE_BY_THREAD, .quiet = true});
+    struct profile *profile =
+        profile_new(&(struct profile_options){.detail = PROFILE_BY_THREAD, .quiet = true});
     struct summary summary = {.profile = profile};
     struct output out;
 
@@ -175,8 +183,11 @@ static const struct command filter_command = {
     .max_operands = 2,
     .summary = "Copy a log, keeping only some of its samples",
     .description = "A sample must pass every option given.",
-    .examples = "pmckit filter -T worker --cpu 1 all.pmclog worker.pmclog\npmckit filter -x -P idle all.pmclog busy.pmclog",
-    .options = {{&json_group, &settings}, {&filter_group, &profile_settings}, {&symbols_group, &profile_settings}},
+    .examples = "pmckit filter -T worker --cpu 1 all.pmclog worker.pmclog\npmckit filter -x -P "
+                "idle all.pmclog busy.pmclog",
+    .options = {{&json_group, &settings},
+                {&filter_group, &profile_settings},
+                {&symbols_group, &profile_settings}},
     .run = filter,
 };
 REGISTER_COMMAND(filter_command);

@@ -14,14 +14,19 @@ static struct profile_settings profile_settings;
 static const struct option_group report_group = OPTION_GROUP(
     "Output",
     OPTION_LIST('f', "format", "FORMAT", struct settings, formats,
-                "text (default), callgraph, callgrind, gprof, annotate, folded, pprof, firefox, svg, html, json, pcs or frames. "
+                "text (default), callgraph, callgrind, gprof, annotate, folded, pprof, firefox, "
+                "svg, html, json, pcs or frames. "
                 "Repeat it, each with its -o, for several reports"),
-    OPTION_LIST('o', "output", "FILE", struct settings, outputs, "Where to write; for gprof, a folder (default: standard output)"),
-    OPTION_TEXT(0, "function", "NAME", struct settings, report.function, "What annotate shows (default: the hottest function)"),
+    OPTION_LIST('o', "output", "FILE", struct settings, outputs,
+                "Where to write; for gprof, a folder (default: standard output)"),
+    OPTION_TEXT(0, "function", "NAME", struct settings, report.function,
+                "What annotate shows (default: the hottest function)"),
     OPTION_TEXT(0, "title", "TEXT", struct settings, report.title, "The report's title"),
     OPTION_COUNT(0, "top", "N", struct settings, report.max_rows, "Rows in each table"),
-    OPTION_COUNT('z', "depth", "N", struct settings, report.max_depth, "Frames used from each sample (default: all)"),
-    OPTION_FLAG(0, "split-cpus", struct settings, report.split_cpus, "Report each CPU apart, in text, callgraph and folded"));
+    OPTION_COUNT('z', "depth", "N", struct settings, report.max_depth,
+                 "Frames used from each sample (default: all)"),
+    OPTION_FLAG(0, "split-cpus", struct settings, report.split_cpus,
+                "Report each CPU apart, in text, callgraph and folded"));
 
 static int report(const struct arguments *arguments)
 {
@@ -41,7 +46,8 @@ static int report(const struct arguments *arguments)
     struct report_set *reports = report_set_new(&settings.report);
 
     for (size_t i = 0; i < settings.formats.count; i++)
-        report_set_add(reports, plugin_find(settings.formats.words[i]), i < settings.outputs.count ? settings.outputs.words[i] : NULL);
+        report_set_add(reports, plugin_find(settings.formats.words[i]),
+                       i < settings.outputs.count ? settings.outputs.words[i] : NULL);
     for (size_t i = 0; i < log_count; i++)
         output_protect_path(operand_or(arguments, i, DEFAULT_LOG));
 
@@ -61,7 +67,9 @@ static const struct command report_command = {
     .summary = "Turn logs into a table, a call graph, a flame graph or an export",
     .description = "Several logs are merged. LOG defaults to " DEFAULT_LOG ".",
     .examples = "pmckit report\npmckit report boot.pmclog --format html -o boot.html",
-    .options = {{&report_group, &settings}, {&symbols_group, &profile_settings}, {&filter_group, &profile_settings}},
+    .options = {{&report_group, &settings},
+                {&symbols_group, &profile_settings},
+                {&filter_group, &profile_settings}},
     .run = report,
 };
 REGISTER_COMMAND(report_command);

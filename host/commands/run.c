@@ -24,10 +24,12 @@ static struct profile_settings profile_settings;
 static struct quality_limits limits = QUALITY_LIMITS_DEFAULT;
 
 #define OUTPUT_OPTION                                                                              \
-    OPTION_TEXT('o', "output", "LOG", struct settings, output, "Where to record (default: " DEFAULT_LOG "). An existing log is kept as LOG.old")
+    OPTION_TEXT('o', "output", "LOG", struct settings, output,                                     \
+                "Where to record (default: " DEFAULT_LOG "). An existing log is kept as LOG.old")
 
-static const struct option_group run_group = OPTION_GROUP(
-    "Output", OUTPUT_OPTION, OPTION_FLAG(0, "top", struct settings, top, "Show the live view while it runs"));
+static const struct option_group run_group =
+    OPTION_GROUP("Output", OUTPUT_OPTION,
+                 OPTION_FLAG(0, "top", struct settings, top, "Show the live view while it runs"));
 static const struct option_group record_group = OPTION_GROUP("Output", OUTPUT_OPTION);
 
 static void check_target(void)
@@ -39,7 +41,10 @@ static void check_target(void)
     if (request.name && stat(request.name, &status) != 0)
         diag_fail(EX_NOINPUT, "%s: cannot read: %m", request.name);
     if (!target_is_booted(&request))
-        diag_fail(EX_DATAERR, "%s: is neither a UEFI program nor an ELF kernel; to boot a disk or a folder, use --disk", request.name);
+        diag_fail(EX_DATAERR,
+                  "%s: is neither a UEFI program nor an ELF kernel; to boot a disk or a folder, "
+                  "use --disk",
+                  request.name);
     if (request.name)
         output_protect_path(request.name);
     if (request.boot.disk)
@@ -57,7 +62,8 @@ static int run_target(const struct arguments *arguments)
     check_target();
     options.target = request_home(&request);
     options.detail = settings.top ? TOP_DETAIL : 0;
-    report_set_add(reports, plugin_find("text"), strcmp(settings.output, "-") == 0 ? "/dev/stderr" : "-");
+    report_set_add(reports, plugin_find("text"),
+                   strcmp(settings.output, "-") == 0 ? "/dev/stderr" : "-");
     report_set_start(reports, &options, &collection.profile);
     collection.recorder = recorder_open(settings.output, collection.profile);
 
@@ -113,12 +119,19 @@ static const struct command run_command = {
     .max_operands = 1,
     .passes_words_on = true,
     .summary = "Boot a UEFI program, a kernel or a disk in QEMU, and profile it",
-    .description = "TARGET is an unmodified .efi file, or an ELF kernel linked with the agent. The exit status "
+    .description = "TARGET is an unmodified .efi file, or an ELF kernel linked with the agent. The "
+                   "exit status "
                    "is 1 if the target fails or the profile is not fit to act on.",
-    .examples = "pmckit run app.efi\npmckit run --pmu skylake -e instructions app.efi -- --verbose\n"
-                "pmckit run --disk boot.img --until 'login:' --symbols Build/",
-    .options = {{&run_group, &settings}, {&sampling_group, &request}, {&duration_group, &request}, {&boot_group, &request},
-                {&link_group, &request}, {&symbols_group, &profile_settings}, {&quality_options, &limits}},
+    .examples =
+        "pmckit run app.efi\npmckit run --pmu skylake -e instructions app.efi -- --verbose\n"
+        "pmckit run --disk boot.img --until 'login:' --symbols Build/",
+    .options = {{&run_group, &settings},
+                {&sampling_group, &request},
+                {&duration_group, &request},
+                {&boot_group, &request},
+                {&link_group, &request},
+                {&symbols_group, &profile_settings},
+                {&quality_options, &limits}},
     .run = run_target,
 };
 REGISTER_COMMAND(run_command);
@@ -128,11 +141,17 @@ static const struct command record_command = {
     .operands = "[SOURCE]",
     .max_operands = 1,
     .summary = "Record from a live agent or a saved capture",
-    .description = "SOURCE is a serial device, a file, -, shm:FILE, unix:PATH or tcp:HOST:PORT. Recording ends "
-                   "with the target's log, or at Ctrl-C. An idle agent is started, and stopped again.",
+    .description =
+        "SOURCE is a serial device, a file, -, shm:FILE, unix:PATH or tcp:HOST:PORT. Recording "
+        "ends "
+        "with the target's log, or at Ctrl-C. An idle agent is started, and stopped again.",
     .examples = "pmckit record /dev/ttyUSB0 --baud 115200 -o boot.pmclog --symbols Build/",
-    .options = {{&record_group, &settings}, {&sampling_group, &request}, {&duration_group, &request}, {&link_group, &request},
-                {&target_name_group, &request}, {&symbols_group, &profile_settings}},
+    .options = {{&record_group, &settings},
+                {&sampling_group, &request},
+                {&duration_group, &request},
+                {&link_group, &request},
+                {&target_name_group, &request},
+                {&symbols_group, &profile_settings}},
     .run = record_source,
 };
 REGISTER_COMMAND(record_command);

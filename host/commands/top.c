@@ -15,10 +15,11 @@ static struct target_request request;
 static struct profile_settings profile_settings;
 
 static const struct option_group top_group = OPTION_GROUP(
-    "The view",
-    OPTION_TEXT('o', "output", "LOG", struct settings, log, "Also record to this file"),
-    OPTION_SECONDS('w', "interval", "SECONDS", struct settings, top.interval, "Between screens (default: 1)"),
-    OPTION_REAL(0, "threshold", "PERCENT", struct settings, top.threshold, "The least share shown (default: 0.5)"),
+    "The view", OPTION_TEXT('o', "output", "LOG", struct settings, log, "Also record to this file"),
+    OPTION_SECONDS('w', "interval", "SECONDS", struct settings, top.interval,
+                   "Between screens (default: 1)"),
+    OPTION_REAL(0, "threshold", "PERCENT", struct settings, top.threshold,
+                "The least share shown (default: 0.5)"),
     OPTION_FLAG(0, "delta", struct settings, delta, "Show only the last interval's samples"),
     OPTION_FLAG(0, "calltree", struct settings, top.calltree, "Start with the call tree"));
 
@@ -51,8 +52,13 @@ static const struct command top_command = {
     .summary = "Watch a live target's hottest functions",
     .description = "SOURCE is as for record, and may be a log. Press ? for the keys.",
     .examples = "pmckit top /dev/ttyUSB0 --symbols Build/ -o boot.pmclog",
-    .options = {{&top_group, &settings}, {&sampling_group, &request}, {&duration_group, &request}, {&link_group, &request},
-                {&target_name_group, &request}, {&symbols_group, &profile_settings}, {&live_filter_group, &profile_settings}},
+    .options = {{&top_group, &settings},
+                {&sampling_group, &request},
+                {&duration_group, &request},
+                {&link_group, &request},
+                {&target_name_group, &request},
+                {&symbols_group, &profile_settings},
+                {&live_filter_group, &profile_settings}},
     .run = show_top,
 };
 REGISTER_COMMAND(top_command);

@@ -35,7 +35,8 @@ static const char *folder_of(const struct event_target *target)
 
 static bool has_pmu(const struct cpu_description *cpu)
 {
-    return cpu->kind != PMU_NONE && (cpu->health == PMU_UNPROBED || cpu->health >= PMU_INTERRUPT_TAKEN);
+    return cpu->kind != PMU_NONE &&
+           (cpu->health == PMU_UNPROBED || cpu->health >= PMU_INTERRUPT_TAKEN);
 }
 
 static bool offers(const struct event_target *target, enum event_kind kind)
@@ -55,7 +56,8 @@ static int refuse(const char *name, const char *reason, const struct event_targe
         if (offers(target, kind))
             output_printf(&offered, "%s%s", offered.used ? ", " : "", event_kind_names(kind));
     }
-    diag_note("'%s' %s; this target has %.*s", name, reason, (int)offered.used, offered.used ? offered.buffer : "");
+    diag_note("'%s' %s; this target has %.*s", name, reason, (int)offered.used,
+              offered.used ? offered.buffer : "");
     output_close(&offered);
     return EX_UNAVAILABLE;
 }
@@ -73,7 +75,8 @@ static int check(const char *name, const char *spelling, const struct event_targ
     if (!target->cpu_count || (spec.kind == EVENT_TIME && offers(target, EVENT_TIME)))
         return 0;
     if (spec.kind == EVENT_TIME)
-        return refuse(name, "needs the timer, which the emulated PMU uses itself (try --pmu none)", target);
+        return refuse(name, "needs the timer, which the emulated PMU uses itself (try --pmu none)",
+                      target);
     if (!has_pmu(target->cpus))
         return refuse(name, "needs a PMU (under QEMU, try --pmu skylake)", target);
     error = event_encode(&spec, target->cpus, &encoding);
@@ -108,7 +111,8 @@ static int nearest_first(const void *left_item, const void *right_item)
 {
     const struct suggestion *left = left_item, *right = right_item;
 
-    return left->distance != right->distance ? COMPARE(left->distance, right->distance) : strcmp(left->name, right->name);
+    return left->distance != right->distance ? COMPARE(left->distance, right->distance)
+                                             : strcmp(left->name, right->name);
 }
 
 static int suggest(const char *name, const vendor_events *vendor, bool has_folder)
@@ -125,15 +129,16 @@ static int suggest(const char *name, const vendor_events *vendor, bool has_folde
     array_sort(&all, nearest_first);
     for (size_t i = 0; i < SUGGESTIONS; i++)
         output_printf(&text, "%s%s", i ? ", " : "", all.items[i].name);
-    diag_note("there is no event '%s'; the nearest names are %.*s%s", name, (int)text.used, text.buffer,
-              has_folder ? "" : ". For a vendor's names, give --events FOLDER");
+    diag_note("there is no event '%s'; the nearest names are %.*s%s", name, (int)text.used,
+              text.buffer, has_folder ? "" : ". For a vendor's names, give --events FOLDER");
     output_close(&text);
     array_free(&all);
     return EX_USAGE;
 }
 
 /* Rewrites a vendor's name as raw encodings, one for each core type that has it. */
-static int rewrite(char spelling[EVENT_SPELLING_SIZE], const char *text, const struct event_target *target)
+static int rewrite(char spelling[EVENT_SPELLING_SIZE], const char *text,
+                   const struct event_target *target)
 {
     char *name = xstrndup(text, strcspn(text, ":,"));
     const char *folder = folder_of(target);
@@ -162,7 +167,8 @@ static int rewrite(char spelling[EVENT_SPELLING_SIZE], const char *text, const s
     if (raw.used) {
         const char *modifiers = text + strlen(name);
 
-        snprintf(spelling, EVENT_SPELLING_SIZE, "%.*s%s,name=%.*s", (int)raw.used - 1, raw.buffer, modifiers, EVENT_NAME_SIZE - 1, name);
+        snprintf(spelling, EVENT_SPELLING_SIZE, "%.*s%s,name=%.*s", (int)raw.used - 1, raw.buffer,
+                 modifiers, EVENT_NAME_SIZE - 1, name);
     } else {
         status = suggest(name, &events, folder != NULL);
     }
@@ -215,7 +221,8 @@ static void list_one(struct output *out, const char *name, const char *descripti
     output_char(out, '\n');
 }
 
-size_t events_list(struct output *out, const struct event_target *target, const char *part, bool described)
+size_t events_list(struct output *out, const struct event_target *target, const char *part,
+                   bool described)
 {
     const char *folder = folder_of(target);
     size_t count = 0;

@@ -34,6 +34,7 @@ void event_list_free(struct event_list *list);
 size_t events_describe_pmu(const char *name, struct cpu_description cpus[EVENT_CORE_TYPES]);
 
 /* Prints the target's events whose names hold `part`, or all of them. Returns how many. */
-size_t events_list(struct output *out, const struct event_target *target, const char *part, bool described);
+size_t events_list(struct output *out, const struct event_target *target, const char *part,
+                   bool described);
 
 #endif

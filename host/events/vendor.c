@@ -40,7 +40,8 @@ static uint64_t counters_of(const json_t *event)
 {
     uint64_t counters = 0;
 
-    for (char *rest = (char *)text_of(event, "Counter"); isdigit((unsigned char)*rest); rest += strspn(rest, ", ")) {
+    for (char *rest = (char *)text_of(event, "Counter"); isdigit((unsigned char)*rest);
+         rest += strspn(rest, ", ")) {
         uint64_t number = strtoull(rest, &rest, 10);
 
         counters |= number < COUNTER_FIRST_FIXED ? COUNTER_GENERAL(number) : 0;
@@ -65,13 +66,15 @@ static void add_event(vendor_events *events, const json_t *event)
     added->description = xstrdup(text_of(event, "BriefDescription"));
     for (char *letter = added->name; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    added->encoding.select = (code & 0xFF) | (code >> 8 & 0xF) << 32 | (number_of(event, "UMask") & 0xFF) << 8 |
-                             (number_of(event, "EdgeDetect") ? SELECT_EDGE : 0) |
-                             (number_of(event, "Invert") ? SELECT_INVERT : 0) |
-                             (number_of(event, "CounterMask") & 0xFF) << 24 |
-                             ((number_of(event, "UMaskExt") | number_of(event, "UMask") >> 8) & 0xFF) << 40;
+    added->encoding.select =
+        (code & 0xFF) | (code >> 8 & 0xF) << 32 | (number_of(event, "UMask") & 0xFF) << 8 |
+        (number_of(event, "EdgeDetect") ? SELECT_EDGE : 0) |
+        (number_of(event, "Invert") ? SELECT_INVERT : 0) |
+        (number_of(event, "CounterMask") & 0xFF) << 24 |
+        ((number_of(event, "UMaskExt") | number_of(event, "UMask") >> 8) & 0xFF) << 40;
     added->encoding.counters = counters_of(event);
-    added->unsupported = number_of(event, "MSRIndex") || number_of(event, "AnyThread") || number_of(event, "Equal");
+    added->unsupported =
+        number_of(event, "MSRIndex") || number_of(event, "AnyThread") || number_of(event, "Equal");
 }
 
 static void load_file(vendor_events *events, const char *path, const struct cpu_description *cpu)
@@ -87,7 +90,8 @@ static void load_file(vendor_events *events, const char *path, const struct cpu_
     if (!root)
         diag_fail(EX_DATAERR, "%s: line %d: %s%s", path, error.line, error.text,
                   memchr(text, 0, size) ? "; save it as UTF-8, not UTF-16" : "");
-    json_array_foreach(json_is_array(root) ? root : json_object_get(root, "Events"), index, event) {
+    json_array_foreach(json_is_array(root) ? root : json_object_get(root, "Events"), index, event)
+    {
         if (*text_of(event, "EventName") && is_for_core(event, cpu))
             add_event(events, event);
     }
@@ -114,7 +118,8 @@ static void load_path(vendor_events *events, const char *path, const struct cpu_
 static bool pattern_matches(const char *pattern, const struct cpu_description *cpu)
 {
     char *anchored = xasprintf("^(%s)(-[[:xdigit:]]+)?$", pattern);
-    char *name = xasprintf("%.12s-%u-%X-%X", cpu->vendor_name, cpu->family, cpu->model, cpu->stepping);
+    char *name =
+        xasprintf("%.12s-%u-%X-%X", cpu->vendor_name, cpu->family, cpu->model, cpu->stepping);
     regex_t expression;
     bool compiled = regcomp(&expression, anchored, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
     bool matches = compiled && regexec(&expression, name, 0, NULL, 0) == 0;
@@ -129,7 +134,8 @@ static bool pattern_matches(const char *pattern, const struct cpu_description *c
 static bool row_matches(char *const row[COLUMNS], const struct cpu_description *cpu)
 {
     bool is_hybrid = strcasecmp(row[COLUMN_TYPE], "hybridcore") == 0;
-    uint64_t core = strtoull(row[COLUMN_CORE_TYPE], NULL, 16) << CORE_TYPE_SHIFT | strtoull(row[COLUMN_NATIVE_MODEL], NULL, 16);
+    uint64_t core = strtoull(row[COLUMN_CORE_TYPE], NULL, 16) << CORE_TYPE_SHIFT |
+                    strtoull(row[COLUMN_NATIVE_MODEL], NULL, 16);
 
     return (is_hybrid ? core == cpu->core_id : strcasecmp(row[COLUMN_TYPE], "core") == 0) &&
            pattern_matches(row[COLUMN_PATTERN], cpu);
@@ -160,12 +166,14 @@ vendor_events vendor_events_load(const char *folder, const struct cpu_descriptio
     vendor_events events = {0};
 
     for (size_t i = 0; i < ARRAY_SIZE(insides); i++) {
-        char *home = xasprintf("%s%s", folder, insides[i]), *name = xasprintf("%s/mapfile.csv", home);
+        char *home = xasprintf("%s%s", folder, insides[i]),
+             *name = xasprintf("%s/mapfile.csv", home);
         FILE *map = fopen(name, "re");
         char *path = map ? read_map(map, home, cpu) : NULL;
 
         if (map && !path)
-            diag_fail(EX_DATAERR, "%s: has no events for %.12s-%u-%X", name, cpu->vendor_name, cpu->family, cpu->model);
+            diag_fail(EX_DATAERR, "%s: has no events for %.12s-%u-%X", name, cpu->vendor_name,
+                      cpu->family, cpu->model);
         free(home);
         free(name);
         if (map) {

@@ -37,14 +37,16 @@ const char *record_event_name(struct field_text *field, const struct pmclog_head
     struct field_text later;
 
     if (record->type == PMCLOG_ALLOCATE) {
-        snprintf(field->text, sizeof(field->text), named->event == EVENT_TSC ? "TSC" : "event-%u", named->event);
+        snprintf(field->text, sizeof(field->text), named->event == EVENT_TSC ? "TSC" : "event-%u",
+                 named->event);
         return field->text;
     }
 
     /* FreeBSD 12.1's kernel puts the period where the name belongs, and the name after it. */
     RECORD_NAME(field, named);
     record_text(&later, record, named->name + 8, sizeof(named->name));
-    if (is_printable(later.text) && strlen(field->text) < 8 && (!is_printable(field->text) || record->length > sizeof(*named)))
+    if (is_printable(later.text) && strlen(field->text) < 8 &&
+        (!is_printable(field->text) || record->length > sizeof(*named)))
         *field = later;
     return field->text;
 }
@@ -65,13 +67,16 @@ void record_exec(struct exec_fields *exec, const struct pmclog_header *record, u
 const char *cpu_type_name(uint32_t type)
 {
     static const char *const intel[] = {
-        "INTEL_CORE", "INTEL_CORE2", "INTEL_CORE2EXTREME", "INTEL_ATOM", "INTEL_COREI7", "INTEL_WESTMERE",
-        "INTEL_SANDYBRIDGE", "INTEL_IVYBRIDGE", "INTEL_SANDYBRIDGE_XEON", "INTEL_IVYBRIDGE_XEON",
-        "INTEL_HASWELL", "INTEL_ATOM_SILVERMONT", "INTEL_NEHALEM_EX", "INTEL_WESTMERE_EX",
-        "INTEL_HASWELL_XEON", "INTEL_BROADWELL", "INTEL_BROADWELL_XEON", "INTEL_SKYLAKE",
-        "INTEL_SKYLAKE_XEON", "INTEL_ATOM_GOLDMONT", "INTEL_ICELAKE", "INTEL_ICELAKE_XEON",
-        "INTEL_ALDERLAKE", "INTEL_ATOM_GOLDMONT_P", "INTEL_ATOM_TREMONT", "INTEL_EMERALD_RAPIDS",
-        "INTEL_ALDERLAKEN", "INTEL_GRANITE_RAPIDS", "INTEL_METEOR_LAKE", "INTEL_SAPPHIRE_RAPIDS",
+        "INTEL_CORE",           "INTEL_CORE2",          "INTEL_CORE2EXTREME",
+        "INTEL_ATOM",           "INTEL_COREI7",         "INTEL_WESTMERE",
+        "INTEL_SANDYBRIDGE",    "INTEL_IVYBRIDGE",      "INTEL_SANDYBRIDGE_XEON",
+        "INTEL_IVYBRIDGE_XEON", "INTEL_HASWELL",        "INTEL_ATOM_SILVERMONT",
+        "INTEL_NEHALEM_EX",     "INTEL_WESTMERE_EX",    "INTEL_HASWELL_XEON",
+        "INTEL_BROADWELL",      "INTEL_BROADWELL_XEON", "INTEL_SKYLAKE",
+        "INTEL_SKYLAKE_XEON",   "INTEL_ATOM_GOLDMONT",  "INTEL_ICELAKE",
+        "INTEL_ICELAKE_XEON",   "INTEL_ALDERLAKE",      "INTEL_ATOM_GOLDMONT_P",
+        "INTEL_ATOM_TREMONT",   "INTEL_EMERALD_RAPIDS", "INTEL_ALDERLAKEN",
+        "INTEL_GRANITE_RAPIDS", "INTEL_METEOR_LAKE",    "INTEL_SAPPHIRE_RAPIDS",
     };
 
     if (type - FIRST_INTEL_TYPE < ARRAY_SIZE(intel))

@@ -12,8 +12,10 @@ struct field_text {
 const char *record_text(struct field_text *field, const struct pmclog_header *record,
                         const char *start, size_t size);
 
-#define RECORD_PATH(field, record) record_text(field, &(record)->header, (record)->path, PMCLOG_MAX_PATH)
-#define RECORD_NAME(field, record) record_text(field, &(record)->header, (record)->name, sizeof((record)->name))
+#define RECORD_PATH(field, record)                                                                 \
+    record_text(field, &(record)->header, (record)->path, PMCLOG_MAX_PATH)
+#define RECORD_NAME(field, record)                                                                 \
+    record_text(field, &(record)->header, (record)->name, sizeof((record)->name))
 
 /* The event of either kind of allocate record. */
 const char *record_event_name(struct field_text *field, const struct pmclog_header *record);

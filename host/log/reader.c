@@ -49,10 +49,15 @@ static const char *foreign_kind(const uint8_t *bytes, size_t size)
         {"MZ", 2, "a PE program; to profile it, use pmckit run"},
         {"\177ELF", 4, "an ELF program; to profile it, use pmckit run"},
         {"PERFILE2", 8, "a perf.data file, which pmckit does not read"},
-        {"\x14\x00\x02\xee", 4, "a pmclog of version 3.1 or earlier (FreeBSD 10); pmckit reads 9.3 and 10.0"},
-        {"\xfd" "7zXZ", 5, "compressed with xz; unpack it first"},
+        {"\x14\x00\x02\xee", 4,
+         "a pmclog of version 3.1 or earlier (FreeBSD 10); pmckit reads 9.3 and 10.0"},
+        {"\xfd"
+         "7zXZ",
+         5, "compressed with xz; unpack it first"},
         {"\x28\xb5\x2f\xfd", 4, "compressed with zstd; unpack it first"},
-        {"\xee" "pmckit", 7, "a shared buffer; read it with pmckit record shm:FILE"},
+        {"\xee"
+         "pmckit",
+         7, "a shared buffer; read it with pmckit record shm:FILE"},
         {"LCMP", 4, "from FreeBSD's `pmc record`, whose format pmckit does not read"},
     };
 
@@ -73,7 +78,8 @@ static const char *foreign_kind(const uint8_t *bytes, size_t size)
     }
     if (memchr(bytes, FRAME_OPEN, size) && memchr(bytes, FRAME_CLOSE, size))
         return "not a pmclog file; if it is a serial capture, decode it with pmckit record";
-    return size < sizeof(struct pmclog_header) ? "too short to hold a pmclog record" : "not a pmclog file";
+    return size < sizeof(struct pmclog_header) ? "too short to hold a pmclog record"
+                                               : "not a pmclog file";
 }
 
 int log_open_descriptor(int descriptor, const char *name, struct log_reader **result)
@@ -136,11 +142,13 @@ int log_close(struct log_reader *reader)
     int status = reader->failed ? EX_IOERR : damage->places ? EX_DATAERR : 0;
 
     if (damage->places)
-        diag_warn("%s: skipped %" PRIu64 " damaged bytes in %" PRIu64 " place%s, the first at offset %" PRIu64,
-                  reader->name, damage->skipped_bytes, damage->places, damage->places == 1 ? "" : "s",
-                  damage->first_offset);
+        diag_warn("%s: skipped %" PRIu64 " damaged bytes in %" PRIu64
+                  " place%s, the first at offset %" PRIu64,
+                  reader->name, damage->skipped_bytes, damage->places,
+                  damage->places == 1 ? "" : "s", damage->first_offset);
     if (damage->cut_bytes)
-        diag_warn("%s: is cut off, %" PRIu64 " bytes into a record", reader->name, damage->cut_bytes);
+        diag_warn("%s: is cut off, %" PRIu64 " bytes into a record", reader->name,
+                  damage->cut_bytes);
     gzclose(reader->file);
     log_splitter_free(reader->splitter);
     free(reader->name);

@@ -62,7 +62,8 @@ static void skip_byte(struct log_splitter *splitter)
 static bool swallows_a_record(const struct log_splitter *splitter, size_t length)
 {
     for (size_t at = splitter->start + 4; at < splitter->start + length; at++) {
-        if (at + sizeof(struct pmclog_header) <= splitter->end && pmclog_header_is_sound(header_at(splitter, at)))
+        if (at + sizeof(struct pmclog_header) <= splitter->end &&
+            pmclog_header_is_sound(header_at(splitter, at)))
             return true;
     }
     return false;
@@ -77,11 +78,13 @@ const void *log_splitter_next(struct log_splitter *splitter)
 
         if (has_header && !pmclog_header_is_sound(header))
             continue;
-        if (has_header && header->length > left && splitter->ended && swallows_a_record(splitter, left))
+        if (has_header && header->length > left && splitter->ended &&
+            swallows_a_record(splitter, left))
             continue;
         if (!has_header || header->length > left) {
             if (splitter->ended) {
-                *(splitter->searching ? &splitter->damage.skipped_bytes : &splitter->damage.cut_bytes) += left;
+                *(splitter->searching ? &splitter->damage.skipped_bytes
+                                      : &splitter->damage.cut_bytes) += left;
                 splitter->start = splitter->end;
             }
             return NULL;
@@ -92,8 +95,10 @@ const void *log_splitter_next(struct log_splitter *splitter)
 
         if (!sees_next && splitter->searching && !splitter->ended)
             return NULL;
-        if (sees_next && !pmclog_header_is_sound(header_at(splitter, splitter->start + header->length)) &&
-            header->type != PMCLOG_CLOSE && (splitter->searching || swallows_a_record(splitter, header->length)))
+        if (sees_next &&
+            !pmclog_header_is_sound(header_at(splitter, splitter->start + header->length)) &&
+            header->type != PMCLOG_CLOSE &&
+            (splitter->searching || swallows_a_record(splitter, header->length)))
             continue;
         splitter->searching = false;
         splitter->start += header->length;

@@ -69,10 +69,12 @@ static char *source_line(struct listing *listing, const struct source_frame *fra
 
     int length = 0;
 
-    while (start && start + length < end && length < 4 * SOURCE_COLUMNS && !strchr("\r\n", start[length]))
+    while (start && start + length < end && length < 4 * SOURCE_COLUMNS &&
+           !strchr("\r\n", start[length]))
         length++;
 
-    char *raw = xasprintf("%s:%" PRIu32 " %.*s", lbasename(frame->file), frame->line, length, start ? start : "");
+    char *raw = xasprintf("%s:%" PRIu32 " %.*s", lbasename(frame->file), frame->line, length,
+                          start ? start : "");
 
     for (char *tab = raw; (tab = strchr(tab, '\t'));)
         *tab = ' ';
@@ -87,7 +89,9 @@ static void write_count(const struct listing *listing, uint64_t samples)
 {
     double share = percent(samples, listing->total);
 
-    screen_style(&listing->screen, share > 10 ? STYLE_RED : share > 2.5 ? STYLE_YELLOW : STYLE_PLAIN);
+    screen_style(&listing->screen, share > 10    ? STYLE_RED
+                                   : share > 2.5 ? STYLE_YELLOW
+                                                 : STYLE_PLAIN);
     if (samples)
         output_printf(listing->screen.out, "%7" PRIu64 " %5.1f%% ", samples, share);
     else
@@ -101,7 +105,9 @@ static void write_source(struct listing *listing, const struct source_frame *fra
     bool shows = is_new && frame->file;
     char *text = shows ? source_line(listing, frame) : xstrdup("");
 
-    write_count(listing, shows && !(*map_slot(&listing->shown_lines, line_key(frame)))++ ? map_get(&listing->by_line, line_key(frame)) : 0);
+    write_count(listing, shows && !(*map_slot(&listing->shown_lines, line_key(frame)))++
+                             ? map_get(&listing->by_line, line_key(frame))
+                             : 0);
 
     size_t used = output_clipped(listing->screen.out, text, SOURCE_COLUMNS);
 
@@ -110,7 +116,8 @@ static void write_source(struct listing *listing, const struct source_frame *fra
     free(text);
 }
 
-static void write_code(struct listing *listing, const struct profile_function *function, const uint8_t *code, size_t size)
+static void write_code(struct listing *listing, const struct profile_function *function,
+                       const uint8_t *code, size_t size)
 {
     const struct profile_image *image = &listing->report->profile->images[function->image];
     struct source_frame frames[SOURCE_FRAMES_MAX];
@@ -132,7 +139,8 @@ static void write_code(struct listing *listing, const struct profile_function *f
         write_source(listing, frames, line_key(frames) != last_line);
         last_line = line_key(frames);
         write_count(listing, samples);
-        output_printf(listing->screen.out, "%" PRIx64 "  %s %s\n", instruction->address, instruction->mnemonic, instruction->op_str);
+        output_printf(listing->screen.out, "%" PRIx64 "  %s %s\n", instruction->address,
+                      instruction->mnemonic, instruction->op_str);
     }
     cs_free(instruction, 1);
     cs_close(&decoder);
@@ -143,10 +151,12 @@ static int write_function(struct report *report, uint32_t event, uint32_t id)
     const struct profile_function *function = &report->profile->functions[id];
     struct listing listing = {.report = report, .screen = screen_of(report->out), .event = event};
     size_t size = 0;
-    const uint8_t *code = image_code(report->profile->images[function->image].symbols, function->start, &size);
+    const uint8_t *code =
+        image_code(report->profile->images[function->image].symbols, function->start, &size);
 
     if (!code) {
-        diag_note("the code of %s is in no file at hand; name its symbol file with --symbols", function->name);
+        diag_note("the code of %s is in no file at hand; name its symbol file with --symbols",
+                  function->name);
         return EX_NOINPUT;
     }
     count_samples(&listing, id);
@@ -177,7 +187,8 @@ static bool has_function(struct profile *profile, uint32_t location, const char 
     return false;
 }
 
-/* Of the functions that have the name or hold an inlined copy of it, the one with the most samples. */
+/* Of the functions that have the name or hold an inlined copy of it, the one with the most samples.
+ */
 static uint32_t choose_function(struct profile *profile, uint32_t event, const char *name)
 {
     struct map costs = {0};
@@ -186,11 +197,14 @@ static uint32_t choose_function(struct profile *profile, uint32_t event, const c
     for (size_t i = 0; i < profile->stack_count; i++) {
         const struct profile_stack *stack = profile->stacks[i];
 
-        for (size_t level = 0; stack->event == event && level < (name ? stack->depth : 1); level++) {
+        for (size_t level = 0; stack->event == event && level < (name ? stack->depth : 1);
+             level++) {
             uint32_t function = profile->locations[stack->locations[level]].function;
 
-            if (profile->functions[function].kind == PROFILE_FUNCTION_NAMED && (!name || has_function(profile, stack->locations[level], name)))
-                *map_slot(&costs, function) += level ? !map_get(&costs, function) : stack->count.cost + 1;
+            if (profile->functions[function].kind == PROFILE_FUNCTION_NAMED &&
+                (!name || has_function(profile, stack->locations[level], name)))
+                *map_slot(&costs, function) +=
+                    level ? !map_get(&costs, function) : stack->count.cost + 1;
         }
     }
     map_each (entry, &costs)

@@ -20,7 +20,8 @@ struct graph {
     ARRAY(struct label {
         char *text;
         uint32_t length, image;
-    }) labels;
+    })
+    labels;
     ARRAY(char *) files;
     uint32_t last_image;
     bool has_heading;
@@ -55,10 +56,12 @@ static const struct label *label_of(struct graph *graph, uint32_t id)
     if (label->text)
         return label;
     if (options->pmcstat && id >= graph->first_location)
-        *label = (struct label){location_label(profile, id - graph->first_location, options->by_address), 0,
-                                profile->locations[id - graph->first_location].image};
+        *label =
+            (struct label){location_label(profile, id - graph->first_location, options->by_address),
+                           0, profile->locations[id - graph->first_location].image};
     else
-        *label = (struct label){function_label(profile, id, options->pmcstat), 0, profile->functions[id].image};
+        *label = (struct label){function_label(profile, id, options->pmcstat), 0,
+                                profile->functions[id].image};
     label->length = (uint32_t)strlen(label->text);
     return label;
 }
@@ -79,8 +82,9 @@ static void write_share(struct output *out, uint64_t part, uint64_t whole)
     } else if (rounded > 9999 || fabs(scaled + 0.5 - rounded - 0.5) > 0.499999) {
         output_printf(out, "%05.2f%%", share);
     } else {
-        const char text[] = {(char)('0' + rounded / 1000), (char)('0' + rounded / 100 % 10), '.',
-                             (char)('0' + rounded / 10 % 10), (char)('0' + rounded % 10), '%'};
+        const char text[] = {
+            (char)('0' + rounded / 1000),    (char)('0' + rounded / 100 % 10), '.',
+            (char)('0' + rounded / 10 % 10), (char)('0' + rounded % 10),       '%'};
 
         output_bytes(out, text, sizeof(text));
     }
@@ -135,8 +139,11 @@ static bool write_node(void *context, const struct tree_node *node)
 
 static void write_section(struct graph *graph)
 {
-    const struct tree_options options = {.event = graph->selection.event, .direction = TREE_CALLERS,
-                                         .max_depth = graph->report->options->max_depth, .frames = frames_of, .name = name_of};
+    const struct tree_options options = {.event = graph->selection.event,
+                                         .direction = TREE_CALLERS,
+                                         .max_depth = graph->report->options->max_depth,
+                                         .frames = frames_of,
+                                         .name = name_of};
 
     graph->has_heading = false;
     tree_walk(graph->selection.profile, &options, write_node, graph);
@@ -153,7 +160,9 @@ static int write_callgraph(struct report *report)
         graph.selection = select_event(report, event);
         if (!report->options->split_cpus)
             write_section(&graph);
-        for (graph.selection.cpu = 0; report->options->split_cpus && graph.selection.cpu < profile->cpu_count; graph.selection.cpu++)
+        for (graph.selection.cpu = 0;
+             report->options->split_cpus && graph.selection.cpu < profile->cpu_count;
+             graph.selection.cpu++)
             write_section(&graph);
     }
     array_each (label, &graph.labels)

@@ -16,12 +16,14 @@ struct calls {
     ARRAY(uint64_t) seen_in; /* by function: the last sample that had it */
     ARRAY(struct known_place {
         uint32_t function; /* plus 1, if the location has no inlined frames */
-    }) places;
+    })
+    places;
     uint64_t sample_number;
 };
 
 /* A recursive function is entered once in a sample, or its inclusive cost would pass the total. */
-static inline void enter(struct calls *calls, struct edge_key *site, uint32_t function, uint64_t cost)
+static inline void enter(struct calls *calls, struct edge_key *site, uint32_t function,
+                         uint64_t cost)
 {
     uint64_t *seen = array_slot(&calls->seen_in, function);
 
@@ -38,9 +40,11 @@ static void count_calls(struct report *report, const struct profile_sample *samp
 
     calls->sample_number++;
     for (size_t depth = sample->depth; depth--;) {
-        uint32_t location = sample->locations[depth], plain = array_slot(&calls->places, location)->function;
+        uint32_t location = sample->locations[depth],
+                 plain = array_slot(&calls->places, location)->function;
         size_t level = 1;
-        const struct profile_frame *frames = plain ? NULL : profile_frames(report->profile, location, &level);
+        const struct profile_frame *frames =
+            plain ? NULL : profile_frames(report->profile, location, &level);
 
         if (!plain && level == 1)
             calls->places.items[location].function = frames->function + 1;
@@ -103,8 +107,10 @@ static void write_function(const struct writer *writer, uint32_t function, bool 
     struct output *out = writer->report->out;
     char *name = function_label(profile, function, writer->report->options->pmcstat);
 
-    write_field(out, is_callee ? "cob=" : "ob=", image_label(profile, profile->functions[function].image));
-    write_field(out, is_callee ? "cfi=" : "fl=", function < writer->homes.count ? writer->homes.items[function].file : NULL);
+    write_field(
+        out, is_callee ? "cob=" : "ob=", image_label(profile, profile->functions[function].image));
+    write_field(out, is_callee ? "cfi=" : "fl=",
+                function < writer->homes.count ? writer->homes.items[function].file : NULL);
     output_printf(out, "%s%s%s\n", is_callee ? "cfn=" : "fn=", *name == '(' ? "_" : "", name);
     free(name);
 }
@@ -118,8 +124,9 @@ static void write_entry(const struct writer *writer, const struct entry *entry)
 
     if (key.callee != PROFILE_NONE) {
         write_function(writer, key.callee, true);
-        output_printf(out, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n", entry->edge->count.samples,
-                      function_address(profile, key.callee), key.callee < writer->homes.count ? writer->homes.items[key.callee].line : 0);
+        output_printf(out, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n",
+                      entry->edge->count.samples, function_address(profile, key.callee),
+                      key.callee < writer->homes.count ? writer->homes.items[key.callee].line : 0);
     }
     output_text(out, "0x");
     output_hex(out, key.location == PROFILE_NONE ? 0 : location_address(profile, key.location));
@@ -136,7 +143,8 @@ static void write_header(const struct report *report)
 {
     const struct profile *profile = report->profile;
 
-    output_printf(report->out, "version: 1\ncreator: %s\npositions: instr line\nevents:", report->options->pmcstat ? "pmcstat" : "pmckit");
+    output_printf(report->out, "version: 1\ncreator: %s\npositions: instr line\nevents:",
+                  report->options->pmcstat ? "pmcstat" : "pmckit");
     for (size_t event = 0; event < profile->event_count; event++) {
         char *name = xasprintf("%s_%zu", profile->events[event].name, event);
 
@@ -158,7 +166,8 @@ static struct entry entry_of(struct profile *profile, const struct edge *edge)
     if (edge->key.location == PROFILE_NONE)
         return (struct entry){.function = PROFILE_NONE, .edge = edge};
 
-    struct profile_frame frame = profile_frames(profile, edge->key.location, &count)[edge->key.level];
+    struct profile_frame frame =
+        profile_frames(profile, edge->key.location, &count)[edge->key.level];
 
     return (struct entry){frame.function, frame.line, frame.file, edge};
 }

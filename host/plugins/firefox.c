@@ -40,23 +40,28 @@ static int by_time(const void *left_item, const void *right_item)
 {
     const struct timed_sample *left = left_item, *right = right_item;
 
-    return left->log != right->log ? COMPARE(left->log, right->log) : COMPARE(left->tsc, right->tsc);
+    return left->log != right->log ? COMPARE(left->log, right->log)
+                                   : COMPARE(left->tsc, right->tsc);
 }
 
-static void write_samples(struct output *out, const struct profile *profile, const struct timeline *timeline, uint32_t cpu)
+static void write_samples(struct output *out, const struct profile *profile,
+                          const struct timeline *timeline, uint32_t cpu)
 {
     ARRAY(struct timed_sample) mine = {0};
     struct profile_count written = {0};
 
     array_each (sample, &timeline->samples) {
-        if (profile->stacks[sample->stack]->cpu == cpu && timeline->node_of_stack.items[sample->stack] != PROFILE_NONE)
+        if (profile->stacks[sample->stack]->cpu == cpu &&
+            timeline->node_of_stack.items[sample->stack] != PROFILE_NONE)
             array_push(&mine, *sample);
     }
     array_sort(&mine, by_time);
     output_text(out, "\"samples\":{\"weightType\":\"samples\",");
-    COLUMN(out, "stack", mine.count, output_decimal(out, timeline->node_of_stack.items[mine.items[i].stack]));
+    COLUMN(out, "stack", mine.count,
+           output_decimal(out, timeline->node_of_stack.items[mine.items[i].stack]));
     COLUMN(out, "time", mine.count, {
-        output_decimal(out, (uint64_t)(timeline_time(profile, mine.items[i].log, mine.items[i].tsc) * 1e6));
+        output_decimal(
+            out, (uint64_t)(timeline_time(profile, mine.items[i].log, mine.items[i].tsc) * 1e6));
         output_text(out, "e-6");
     });
     COLUMN(out, "weight", mine.count, {
@@ -82,9 +87,14 @@ static void write_marks(struct output *out, const struct profile *profile, uint3
     }
     output_text(out, "\"markers\":{");
     COLUMN(out, "name", mine.count,
-           output_decimal(out, profile->function_count + profile->image_count + (size_t)(mine.items[i] - profile->marks)));
-    COLUMN(out, "startTime", mine.count, output_printf(out, "%.6f", timeline_time(profile, mine.items[i]->log, mine.items[i]->tsc)));
-    COLUMN(out, "endTime", mine.count, output_printf(out, "%.6f", timeline_time(profile, mine.items[i]->log, mine.items[i]->tsc)));
+           output_decimal(out, profile->function_count + profile->image_count +
+                                   (size_t)(mine.items[i] - profile->marks)));
+    COLUMN(
+        out, "startTime", mine.count,
+        output_printf(out, "%.6f", timeline_time(profile, mine.items[i]->log, mine.items[i]->tsc)));
+    COLUMN(
+        out, "endTime", mine.count,
+        output_printf(out, "%.6f", timeline_time(profile, mine.items[i]->log, mine.items[i]->tsc)));
     COLUMN(out, "phase", mine.count, output_decimal(out, phases[mine.items[i]->kind]));
     COLUMN(out, "category", mine.count, output_char(out, '0'));
     COLUMN(out, "data", mine.count, output_text(out, "null"));
@@ -110,7 +120,8 @@ static void write_functions(struct output *out, const struct profile *profile)
     end_table(out, count);
     output_text(out, "\"funcTable\":{");
     COLUMN(out, "name", count, output_decimal(out, i));
-    COLUMN(out, "resource", count, output_printf(out, "%" PRId32, (int32_t)profile->functions[i].image));
+    COLUMN(out, "resource", count,
+           output_printf(out, "%" PRId32, (int32_t)profile->functions[i].image));
     COLUMN(out, "isJS", count, output_text(out, "false"));
     COLUMN(out, "relevantForJS", count, output_text(out, "false"));
     COLUMN(out, "fileName", count, output_text(out, "null"));
@@ -125,25 +136,32 @@ static void write_functions(struct output *out, const struct profile *profile)
     end_table(out, profile->image_count);
     COLUMN(out, "stringArray", count + profile->image_count + profile->mark_count,
            output_json_string(out, i < count ? profile->functions[i].name
-                                   : i - count < profile->image_count ? profile->images[i - count].name
-                                                                      : profile->marks[i - count - profile->image_count].text));
+                                   : i - count < profile->image_count
+                                       ? profile->images[i - count].name
+                                       : profile->marks[i - count - profile->image_count].text));
 }
 
-static void write_thread(struct output *out, const struct profile *profile, const struct timeline *timeline, uint32_t cpu)
+static void write_thread(struct output *out, const struct profile *profile,
+                         const struct timeline *timeline, uint32_t cpu)
 {
-    output_printf(out, "%s{\"name\":\"CPU %" PRIu32 "\",\"tid\":%" PRIu32 ",\"pid\":\"0\",\"isMainThread\":%s,\"processType\":\"default\","
-                  "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,\"pausedRanges\":[],\n",
+    output_printf(out,
+                  "%s{\"name\":\"CPU %" PRIu32 "\",\"tid\":%" PRIu32
+                  ",\"pid\":\"0\",\"isMainThread\":%s,\"processType\":\"default\","
+                  "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"
+                  "\"unregisterTime\":null,\"pausedRanges\":[],\n",
                   cpu ? "," : "", cpu, cpu, cpu ? "false" : "true");
     write_samples(out, profile, timeline, cpu);
     write_marks(out, profile, cpu);
     output_text(out, "\"stackTable\":{");
-    COLUMN(out, "frame", timeline->nodes.count, output_decimal(out, timeline->nodes.items[i].function));
+    COLUMN(out, "frame", timeline->nodes.count,
+           output_decimal(out, timeline->nodes.items[i].function));
     COLUMN(out, "prefix", timeline->nodes.count, put_index(out, timeline->nodes.items[i].parent));
     COLUMN(out, "category", timeline->nodes.count, output_char(out, '1'));
     COLUMN(out, "subcategory", timeline->nodes.count, output_char(out, '0'));
     end_table(out, timeline->nodes.count);
     write_functions(out, profile);
-    output_text(out, "\"nativeSymbols\":{\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[],\"length\":0}}");
+    output_text(out, "\"nativeSymbols\":{\"libIndex\":[],\"address\":[],\"name\":[],"
+                     "\"functionSize\":[],\"length\":0}}");
 }
 
 static int write_firefox(struct report *report)
@@ -154,15 +172,22 @@ static int write_firefox(struct report *report)
     double duration = timeline_time(profile, (uint32_t)profile->log_count - 1, UINT64_MAX);
 
     if (!timeline_is_calibrated(profile))
-        diag_note("the log has no calibrated clock, so a millisecond in the viewer is a million ticks");
+        diag_note(
+            "the log has no calibrated clock, so a millisecond in the viewer is a million ticks");
     timeline_build(timeline, &selection);
     output_text(report->out, "{\"meta\":{\"product\":");
     output_json_string(report->out, report_title(report));
-    output_printf(report->out, ",\"interval\":%.6f,\"startTime\":%" PRId64 "e3,\"version\":27,\"preprocessedProfileVersion\":48,"
-                  "\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,\"markerSchema\":[],\"categories\":["
-                  "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
-                  "{\"name\":\"Target\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}]},\"libs\":[],\"threads\":[\n",
-                  MAX(duration * profile->cpu_count / (double)MAX(timeline->samples.count, 1U), 1e-6), profile->logs[0].wall_seconds);
+    output_printf(
+        report->out,
+        ",\"interval\":%.6f,\"startTime\":%" PRId64
+        "e3,\"version\":27,\"preprocessedProfileVersion\":48,"
+        "\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,\"markerSchema\":[],"
+        "\"categories\":["
+        "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
+        "{\"name\":\"Target\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}]},\"libs\":[],"
+        "\"threads\":[\n",
+        MAX(duration * profile->cpu_count / (double)MAX(timeline->samples.count, 1U), 1e-6),
+        profile->logs[0].wall_seconds);
     for (uint32_t cpu = 0; cpu < MAX(profile->cpu_count, 1U); cpu++)
         write_thread(report->out, profile, timeline, cpu);
     output_text(report->out, "]}\n");

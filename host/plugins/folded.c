@@ -53,11 +53,13 @@ static size_t merge_names(void *context, const struct profile_stack *stack, uint
 /* Rounding the running sum keeps the total exact, and each subtree within one sample. */
 static uint64_t weighted_samples(struct folder *folder, struct profile_count self)
 {
-    uint64_t before = mean_samples(folder->selection.profile, folder->selection.event, folder->written);
+    uint64_t before =
+        mean_samples(folder->selection.profile, folder->selection.event, folder->written);
 
     folder->written.samples += self.samples;
     folder->written.cost += self.cost;
-    return mean_samples(folder->selection.profile, folder->selection.event, folder->written) - before;
+    return mean_samples(folder->selection.profile, folder->selection.event, folder->written) -
+           before;
 }
 
 static bool write_node(void *context, const struct tree_node *node)

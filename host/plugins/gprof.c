@@ -36,15 +36,21 @@ static void count_sample(struct report *report, const struct profile_sample *sam
 {
     struct tables *tables = report->state;
     const struct profile_location *locations = report->profile->locations;
-    size_t depth = report->options->max_depth ? MIN(report->options->max_depth, sample->depth) : sample->depth;
+    size_t depth =
+        report->options->max_depth ? MIN(report->options->max_depth, sample->depth) : sample->depth;
     const struct profile_location *callee = &locations[sample->locations[0]];
 
-    edge_count(&tables->hits, (struct edge_key){sample->locations[0], PROFILE_NONE, 0, (uint16_t)sample->event}, sample->cost);
+    edge_count(&tables->hits,
+               (struct edge_key){sample->locations[0], PROFILE_NONE, 0, (uint16_t)sample->event},
+               sample->cost);
     for (size_t level = 1; level < depth; level++) {
         const struct profile_location *caller = &locations[sample->locations[level]];
 
         if (caller->image == callee->image)
-            edge_count(&tables->arcs, (struct edge_key){sample->locations[level], callee->function, 0, (uint16_t)sample->event}, sample->cost);
+            edge_count(&tables->arcs,
+                       (struct edge_key){sample->locations[level], callee->function, 0,
+                                         (uint16_t)sample->event},
+                       sample->cost);
         callee = caller;
     }
 }
@@ -80,16 +86,25 @@ static uint64_t bucket_of(const struct profile *profile, uint32_t id, uint64_t l
 }
 
 /* Records with the same range are added, which is how a bucket passes 65535. Returns the hits. */
-static uint64_t write_histogram(struct output *out, const struct profile *profile, const struct part *first, const struct part *end)
+static uint64_t write_histogram(struct output *out, const struct profile *profile,
+                                const struct part *first, const struct part *end)
 {
     const struct profile_image *image = &profile->images[first->image];
-    uint64_t low = image->code_start - link_address(profile, first->image, image->code_start) % BUCKET_BYTES;
-    uint64_t count = (MIN(image->code_end - low, (uint64_t)LARGEST_CODE) + 1) / BUCKET_BYTES, total = 0, most = 1;
-    struct histogram_header header = {TAG_HISTOGRAM, low + image->link_base, low + image->link_base + count * BUCKET_BYTES,
-                                      (uint32_t)count, 1, "samples", 's'};
+    uint64_t low =
+        image->code_start - link_address(profile, first->image, image->code_start) % BUCKET_BYTES;
+    uint64_t count = (MIN(image->code_end - low, (uint64_t)LARGEST_CODE) + 1) / BUCKET_BYTES,
+             total = 0, most = 1;
+    struct histogram_header header = {TAG_HISTOGRAM,
+                                      low + image->link_base,
+                                      low + image->link_base + count * BUCKET_BYTES,
+                                      (uint32_t)count,
+                                      1,
+                                      "samples",
+                                      's'};
     uint64_t *hits = xcalloc(count + 1, sizeof(*hits));
 
-    for (const struct part *part = first; part < end && part->edge->key.callee == PROFILE_NONE; part++) {
+    for (const struct part *part = first; part < end && part->edge->key.callee == PROFILE_NONE;
+         part++) {
         uint64_t bucket = MIN(bucket_of(profile, part->edge->key.location, low), count);
         uint64_t samples = mean_samples(profile, part->event, part->edge->count);
 
@@ -100,13 +115,17 @@ static uint64_t write_histogram(struct output *out, const struct profile *profil
     for (uint64_t written = 0; written < most; written += UINT16_MAX) {
         output_bytes(out, &header, sizeof(header));
         for (uint64_t bucket = 0; bucket < count; bucket++)
-            output_bytes(out, &(uint16_t){(uint16_t)MIN(hits[bucket] - MIN(hits[bucket], written), UINT16_MAX)}, sizeof(uint16_t));
+            output_bytes(
+                out,
+                &(uint16_t){(uint16_t)MIN(hits[bucket] - MIN(hits[bucket], written), UINT16_MAX)},
+                sizeof(uint16_t));
     }
     free(hits);
     return total;
 }
 
-static uint64_t write_file(const char *path, const struct profile *profile, const struct part *first, const struct part *end)
+static uint64_t write_file(const char *path, const struct profile *profile,
+                           const struct part *first, const struct part *end)
 {
     static const char magic[20] = "gmon\1";
     struct output out;
@@ -119,9 +138,12 @@ static uint64_t write_file(const char *path, const struct profile *profile, cons
     for (const struct part *part = first; part < end; part++) {
         struct edge_key key = part->edge->key;
 
-        for (uint64_t left = key.callee == PROFILE_NONE ? 0 : mean_samples(profile, part->event, part->edge->count); left;
-             left -= MIN(left, UINT32_MAX)) {
-            struct arc arc = {TAG_ARC, location_address(profile, key.location), function_address(profile, key.callee),
+        for (uint64_t left = key.callee == PROFILE_NONE
+                                 ? 0
+                                 : mean_samples(profile, part->event, part->edge->count);
+             left; left -= MIN(left, UINT32_MAX)) {
+            struct arc arc = {TAG_ARC, location_address(profile, key.location),
+                              function_address(profile, key.callee),
                               (uint32_t)MIN(left, UINT32_MAX)};
 
             output_bytes(&out, &arc, sizeof(arc));
@@ -167,7 +189,8 @@ static int check_folder(struct report *report)
 static void make_event_folders(const struct report *report, struct intern *names)
 {
     for (size_t event = 0; event < report->profile->event_count; event++) {
-        char *path = xasprintf("%s/%s", folder_of(report), unique_name(names, report->profile->events[event].name));
+        char *path = xasprintf("%s/%s", folder_of(report),
+                               unique_name(names, report->profile->events[event].name));
 
         if (mkdir(path, 0777) != 0 && errno != EEXIST)
             diag_fail(EX_CANTCREAT, "%s: cannot make a folder: %m", path);
@@ -175,7 +198,8 @@ static void make_event_folders(const struct report *report, struct intern *names
     }
 }
 
-static void write_files(const struct report *report, const struct part *parts, size_t count, struct output *map)
+static void write_files(const struct report *report, const struct part *parts, size_t count,
+                        struct output *map)
 {
     const struct profile *profile = report->profile;
     struct intern events = {0}, images = {0};
@@ -197,9 +221,11 @@ static void write_files(const struct report *report, const struct part *parts, s
             output_printf(map, "\" => \"%s.gmon\"", name);
         }
 
-        char *path = xasprintf("%s/%s/%s.gmon", folder_of(report), intern_text(&events, first->event), name);
+        char *path =
+            xasprintf("%s/%s/%s.gmon", folder_of(report), intern_text(&events, first->event), name);
 
-        output_printf(map, " %s/%" PRIu64, intern_text(&events, first->event), write_file(path, profile, first, end));
+        output_printf(map, " %s/%" PRIu64, intern_text(&events, first->event),
+                      write_file(path, profile, first, end));
         if (!report->options->pmcstat)
             diag_note("wrote %s; read it with: gprof %s", path, image_label(profile, listed));
         free(path);

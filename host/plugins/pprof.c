@@ -74,14 +74,16 @@ static void put_label(struct encoder *encoder, const char *key, const char *text
 }
 
 /* The labels of each CPU and thread are encoded once. */
-static void put_labels(struct encoder *encoder, const struct profile_stack *stack, struct map *known, struct intern *encoded)
+static void put_labels(struct encoder *encoder, const struct profile_stack *stack,
+                       struct map *known, struct intern *encoded)
 {
     const struct profile_thread *thread = &encoder->profile->threads[stack->thread];
     uint64_t *id = map_slot(known, map_pair(stack->thread, stack->cpu));
     size_t start = encoder->message.used;
 
     if (*id) {
-        output_bytes(&encoder->message, encoded->items[*id - 1].bytes, encoded->items[*id - 1].size);
+        output_bytes(&encoder->message, encoded->items[*id - 1].bytes,
+                     encoded->items[*id - 1].size);
         return;
     }
 
@@ -132,7 +134,8 @@ static uint64_t function_id(struct encoder *encoder, const struct profile_frame 
 
         *id = encoder->functions.count;
         put_number(&function, 1, *id);
-        put_number(&function, 2, string_id(encoder, encoder->profile->functions[frame->function].name));
+        put_number(&function, 2,
+                   string_id(encoder, encoder->profile->functions[frame->function].name));
         put_number(&function, 4, file);
         put_message(&encoder->body, FUNCTION, &function);
         output_close(&function);
@@ -147,7 +150,8 @@ static void put_locations(struct encoder *encoder)
 
     for (uint32_t id = 0; id <= profile->location_count; id++) {
         size_t count = 1;
-        const struct profile_frame *frames = id < profile->location_count ? profile_frames(profile, id, &count) : &cut;
+        const struct profile_frame *frames =
+            id < profile->location_count ? profile_frames(profile, id, &count) : &cut;
 
         put_number(&encoder->message, 1, id + 1);
         if (frames != &cut) {
@@ -173,7 +177,8 @@ static void put_mappings(struct encoder *encoder)
         put_number(&encoder->message, 3, link_address(profile, id, profile->images[id].code_end));
         put_number(&encoder->message, 5, string_id(encoder, profile->images[id].name));
         for (unsigned field = 7; field <= 10; field++)
-            put_number(&encoder->message, field, true); /* it has its functions, files, lines and inlining */
+            put_number(&encoder->message, field,
+                       true); /* it has its functions, files, lines and inlining */
         put_message(&encoder->body, MAPPING, &encoder->message);
     }
 }
@@ -182,7 +187,8 @@ static void write_gzipped(struct output *out, const struct output *plain)
 {
     z_stream stream = {.next_in = (Bytef *)plain->buffer, .avail_in = (uInt)plain->used};
     uint8_t chunk[65536];
-    int status = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
+    int status =
+        deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
 
     while (status == Z_OK) {
         stream.next_out = chunk;
@@ -204,15 +210,21 @@ static int write_pprof(struct report *report)
 
     string_id(&encoder, "");
     put_sample_type(&encoder, "samples", "count");
-    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count; event++)
-        put_sample_type(&encoder, event->name, event->unit == PROFILE_UNIT_NANOSECONDS ? "nanoseconds" : "count");
+    for (const struct profile_event *event = profile->events;
+         event < profile->events + profile->event_count; event++)
+        put_sample_type(&encoder, event->name,
+                        event->unit == PROFILE_UNIT_NANOSECONDS ? "nanoseconds" : "count");
     put_samples(&encoder);
     put_mappings(&encoder);
     put_locations(&encoder);
     put_number(&encoder.body, START_TIME, (uint64_t)log->wall_seconds * 1000000000);
     if (log->tsc_hz && log->last_tsc > log->first_tsc)
-        put_number(&encoder.body, DURATION, (uint64_t)((__uint128_t)(log->last_tsc - log->first_tsc) * 1000000000 / log->tsc_hz));
-    put_number(&encoder.body, DEFAULT_SAMPLE_TYPE, string_id(&encoder, first == PROFILE_NONE ? "samples" : profile->events[first].name));
+        put_number(
+            &encoder.body, DURATION,
+            (uint64_t)((__uint128_t)(log->last_tsc - log->first_tsc) * 1000000000 / log->tsc_hz));
+    put_number(
+        &encoder.body, DEFAULT_SAMPLE_TYPE,
+        string_id(&encoder, first == PROFILE_NONE ? "samples" : profile->events[first].name));
     for (uint32_t id = 0; id < encoder.strings.count; id++) {
         output_text(&encoder.message, intern_text(&encoder.strings, id));
         put_message(&encoder.body, STRING, &encoder.message);

@@ -104,7 +104,7 @@ int report_set_start(struct report_set *set, const struct profile_options *optio
     struct profile_options needed = *options;
     int status = 0;
 
-    array_each(report, &set->reports)
+    array_each (report, &set->reports)
         needed.detail |= report->plugin->detail;
     if (set->options->by_address || set->options->by_offset)
         needed.detail |= PROFILE_BY_ADDRESS;
@@ -112,7 +112,7 @@ int report_set_start(struct report_set *set, const struct profile_options *optio
         needed.detail |= PROFILE_BY_CPU;
     *profile = set->profile = profile_new(&needed);
 
-    array_each(report, &set->reports)
+    array_each (report, &set->reports)
         status = status ? status : start(set, report);
     return status;
 }
@@ -145,7 +145,7 @@ int report_set_finish(struct report_set *set)
 {
     int status = 0;
 
-    array_each(report, &set->reports) {
+    array_each (report, &set->reports) {
         int report_status = 0;
 
         if (!report->out)
@@ -159,7 +159,7 @@ int report_set_finish(struct report_set *set)
 
 void report_set_free(struct report_set *set)
 {
-    array_each(report, &set->reports) {
+    array_each (report, &set->reports) {
         if (report->plugin->shutdown)
             report->plugin->shutdown(report);
         if (report->out)

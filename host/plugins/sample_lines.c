@@ -13,7 +13,8 @@ struct endings {
 
 typedef void ending_writer(struct output *out, struct profile *profile, uint32_t location);
 
-static void write_line(struct report *report, uint32_t location, bool is_caller, ending_writer *write_ending)
+static void write_line(struct report *report, uint32_t location, bool is_caller,
+                       ending_writer *write_ending)
 {
     struct endings *endings = report->state;
     char **ending = array_slot(&endings->by_location, location);
@@ -31,11 +32,13 @@ static void write_line(struct report *report, uint32_t location, bool is_caller,
 
 static void write_bounds(struct output *out, struct profile *profile, uint32_t location)
 {
-    const struct profile_function *function = &profile->functions[profile->locations[location].function];
+    const struct profile_function *function =
+        &profile->functions[profile->locations[location].function];
 
     output_char(out, ' ');
     output_escaped(out, function->name, ESCAPE_TEXT);
-    output_printf(out, " 0x%" PRIx64 " 0x%" PRIx64 "\n", link_address(profile, function->image, function->start),
+    output_printf(out, " 0x%" PRIx64 " 0x%" PRIx64 "\n",
+                  link_address(profile, function->image, function->start),
                   link_address(profile, function->image, function->end));
 }
 
@@ -46,7 +49,8 @@ static void write_source(struct output *out, struct profile *profile, uint32_t l
     bool is_named = profile->functions[frame->function].kind == PROFILE_FUNCTION_NAMED;
 
     output_char(out, ' ');
-    output_escaped(out, is_named ? profile->functions[frame->function].name : "<unknown>", ESCAPE_TEXT);
+    output_escaped(out, is_named ? profile->functions[frame->function].name : "<unknown>",
+                   ESCAPE_TEXT);
     output_char(out, ' ');
     output_escaped(out, is_named && frame->file ? frame->file : "??", ESCAPE_TEXT);
     output_printf(out, ":%" PRIu32 "\n", is_named ? frame->line : 0);
@@ -56,7 +60,8 @@ static void write_pc(struct report *report, const struct profile_sample *sample)
 {
     const struct profile *profile = report->profile;
 
-    if (profile->functions[profile->locations[sample->locations[0]].function].kind == PROFILE_FUNCTION_NAMED)
+    if (profile->functions[profile->locations[sample->locations[0]].function].kind ==
+        PROFILE_FUNCTION_NAMED)
         write_line(report, sample->locations[0], false, write_bounds);
 }
 

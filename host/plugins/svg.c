@@ -4,10 +4,14 @@
 static int write_svg(struct report *report)
 {
     struct selection selection = select_only_event(report);
-    char *event = selection.event == PROFILE_NONE ? xstrdup("no samples") : describe_event(&report->profile->events[selection.event]);
-    char *samples = describe_samples(&report->profile->quality), *subtitle = xasprintf("%s; %s", event, samples);
+    char *event = selection.event == PROFILE_NONE
+                      ? xstrdup("no samples")
+                      : describe_event(&report->profile->events[selection.event]);
+    char *samples = describe_samples(&report->profile->quality),
+         *subtitle = xasprintf("%s; %s", event, samples);
 
-    flame_write(report->out, &selection, &(struct flame_style){.title = report_title(report), .subtitle = subtitle});
+    flame_write(report->out, &selection,
+                &(struct flame_style){.title = report_title(report), .subtitle = subtitle});
     free(event);
     free(samples);
     free(subtitle);

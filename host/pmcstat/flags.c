@@ -9,7 +9,8 @@ enum {
 };
 
 static const double DEFAULT_INTERVAL = 5;
-static const char letters_with_values[] = "DFGMOPRSacfiklmnoprstuwz", letters_alone[] = "ACEILNTUWdegqv";
+static const char letters_with_values[] = "DFGMOPRSacfiklmnoprstuwz",
+                  letters_alone[] = "ACEILNTUWdegqv";
 
 static const struct option_group events_group = OPTION_GROUP(
     "", OPTION_TEXT(0, "events", "FOLDER", struct target_request, measurement.events_folder, ""),
@@ -54,7 +55,8 @@ static void add_event(struct pmcstat_flags *flags, char letter, const char *name
     else if (strcasecmp(name, "time") != 0)
         event.period = DEFAULT_PERIOD;
     measurement_add_event(measurement, event);
-    flags->events[measurement->event_count - 1] = (struct event_flags_given){letter == 'p' || letter == 'P', flags->given['C'] % 2};
+    flags->events[measurement->event_count - 1] =
+        (struct event_flags_given){letter == 'p' || letter == 'P', flags->given['C'] % 2};
 }
 
 static void take_flag(struct pmcstat_flags *flags, char letter, const char *value)
@@ -78,7 +80,8 @@ static void take_flag(struct pmcstat_flags *flags, char letter, const char *valu
     else if (letter == 'z')
         parse_value(parse_count, letter, value, &flags->report.max_depth);
     else if (letter == 'w' || letter == 'l')
-        parse_value(parse_seconds, letter, value, letter == 'w' ? &flags->top.interval : &flags->request.duration);
+        parse_value(parse_seconds, letter, value,
+                    letter == 'w' ? &flags->top.interval : &flags->request.duration);
 }
 
 /* Takes one word of short flags. Returns how many words that used. */
@@ -115,16 +118,19 @@ static void check_combinations(const struct pmcstat_flags *flags)
     static const struct rule {
         const char *these, *relation, *those;
     } rules[] = {
-        {"R", "excludes", "OtSsPp"}, {"T", "excludes", "l"}, {"ma", "excludes", "gGF"},
-        {"eD", "needs", "g"}, {"n", "needs", "SP"}, {"C", "needs", "sp"}, {"ma", "needs", "R"},
-        {"GFgT", "needs", "RSP"}, {"M", "needs", "gR"}, {"NU", "needs", "SP"}, {"dEWt", "needs", "Pp"},
-        {"EW", "needs", "sp"}, {"c", "needs", "RSs"}, {"O", "needs", "SPEW"},
+        {"R", "excludes", "OtSsPp"}, {"T", "excludes", "l"},   {"ma", "excludes", "gGF"},
+        {"eD", "needs", "g"},        {"n", "needs", "SP"},     {"C", "needs", "sp"},
+        {"ma", "needs", "R"},        {"GFgT", "needs", "RSP"}, {"M", "needs", "gR"},
+        {"NU", "needs", "SP"},       {"dEWt", "needs", "Pp"},  {"EW", "needs", "sp"},
+        {"c", "needs", "RSs"},       {"O", "needs", "SPEW"},
     };
     bool has_command = flags->request.name || flags->request.boot.disk;
 
     for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
-        if (pmcstat_has(flags, rule->these) && pmcstat_has(flags, rule->those) == (rule->relation[0] == 'e'))
-            usage_error("%s-%s %s %s-%s", rule->these[1] ? "each of " : "", rule->these, rule->relation, rule->those[1] ? "one of " : "", rule->those);
+        if (pmcstat_has(flags, rule->these) &&
+            pmcstat_has(flags, rule->those) == (rule->relation[0] == 'e'))
+            usage_error("%s-%s %s %s-%s", rule->these[1] ? "each of " : "", rule->these,
+                        rule->relation, rule->those[1] ? "one of " : "", rule->those);
     }
     if (flags->given['R'] > 1 || flags->given['O'] > 1)
         usage_error("-R and -O can be given only once");
@@ -140,8 +146,11 @@ static void check_combinations(const struct pmcstat_flags *flags)
 
 void pmcstat_parse(struct pmcstat_flags *flags, int argc, char **argv)
 {
-    const struct option_use uses[] = {{&boot_group, &flags->request}, {&link_group, &flags->request}, {&target_name_group, &flags->request},
-                                      {&events_group, &flags->request}, {&symbols_group, &flags->profile}};
+    const struct option_use uses[] = {{&boot_group, &flags->request},
+                                      {&link_group, &flags->request},
+                                      {&target_name_group, &flags->request},
+                                      {&events_group, &flags->request},
+                                      {&symbols_group, &flags->profile}};
     char **long_words = xcalloc((size_t)argc + 1, sizeof(*long_words));
     int long_count = 1, at = 1;
 

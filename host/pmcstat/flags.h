@@ -9,9 +9,9 @@
 #include "host/top/top.h"
 
 struct pmcstat_flags {
-    unsigned given[CHAR_MAX + 1];   /* how often each letter was */
+    unsigned given[CHAR_MAX + 1];     /* how often each letter was */
     const char *values[CHAR_MAX + 1]; /* its last argument */
-    char last_mode;                 /* of G, F, g, m, a and T */
+    char last_mode;                   /* of G, F, g, m, a and T */
     int verbosity;
 
     struct report_options report;

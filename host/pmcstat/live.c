@@ -41,14 +41,16 @@ static bool is_named(const char *specification, const struct profile_thread *thr
     if (regcomp(&expression, specification, REG_EXTENDED | REG_NOSUB) != 0)
         usage_error("-t takes a pid or a regular expression, not '%s'", specification);
 
-    bool matches = thread->process_name && regexec(&expression, thread->process_name, 0, NULL, 0) == 0;
+    bool matches =
+        thread->process_name && regexec(&expression, thread->process_name, 0, NULL, 0) == 0;
 
     regfree(&expression);
     return matches;
 }
 
 /* Without -t, the command is the whole kernel, so every process of it is meant. */
-static bool is_chosen(const struct pmcstat_flags *flags, const struct profile *profile, struct profile_thread thread)
+static bool is_chosen(const struct pmcstat_flags *flags, const struct profile *profile,
+                      struct profile_thread thread)
 {
     for (int depth = 0; flags->targets.count && depth < DEEPEST_ANCESTRY; depth++) {
         for (size_t i = 0; i < flags->targets.count; i++) {
@@ -68,8 +70,11 @@ bool live_keeps(void *context, const struct profile *profile, const struct profi
     const struct pmcstat_flags *flags = context;
     uint64_t *verdict = map_slot(&verdicts, sample->thread);
 
-    *verdict = *verdict ? *verdict : is_chosen(flags, profile, profile->threads[sample->thread]) ? 1U : 2U;
-    return sample->event >= MAX_EVENTS || !flags->events[sample->event].per_process || *verdict == 1;
+    *verdict = *verdict                                                      ? *verdict
+               : is_chosen(flags, profile, profile->threads[sample->thread]) ? 1U
+                                                                             : 2U;
+    return sample->event >= MAX_EVENTS || !flags->events[sample->event].per_process ||
+           *verdict == 1;
 }
 
 static uint64_t process_count(const struct live *live, uint32_t event, const int32_t *only_pid)
@@ -77,10 +82,12 @@ static uint64_t process_count(const struct live *live, uint32_t event, const int
     const struct profile *profile = live->collection->profile;
     uint64_t total = 0;
 
-    for (const struct profile_thread_count *count = profile->thread_counts; count < profile->thread_counts + profile->thread_count_count; count++) {
+    for (const struct profile_thread_count *count = profile->thread_counts;
+         count < profile->thread_counts + profile->thread_count_count; count++) {
         const struct profile_thread *thread = &profile->threads[count->thread];
 
-        if (count->event == event && (!only_pid || thread->pid == *only_pid) && is_chosen(live->flags, profile, *thread))
+        if (count->event == event && (!only_pid || thread->pid == *only_pid) &&
+            is_chosen(live->flags, profile, *thread))
             total += count->value;
     }
     return total;
@@ -120,11 +127,13 @@ static void write_row(struct live *live, const struct count_table *change)
         if (!measurement->events[event].counting)
             continue;
         if (given.per_process)
-            write_cell(live->printer.out, xasprintf("p/%s", total->names[event]), change ? &of_processes : NULL, !cells++);
+            write_cell(live->printer.out, xasprintf("p/%s", total->names[event]),
+                       change ? &of_processes : NULL, !cells++);
         for (size_t cpu = 0; !given.per_process && cpu < total->cpu_count; cpu++) {
             if (counts_cpu(live, cpu))
                 write_cell(live->printer.out, xasprintf("s/%02zu/%s", cpu, total->names[event]),
-                           change ? &(given.cumulative ? total : change)->values[cpu][event] : NULL, !cells++);
+                           change ? &(given.cumulative ? total : change)->values[cpu][event] : NULL,
+                           !cells++);
         }
     }
     output_char(live->printer.out, '\n');
@@ -136,8 +145,9 @@ static void log_exit(struct live *live, const struct pmclog_system_exit *exit)
     int32_t pid = exit->pid;
 
     for (uint32_t event = 0; event < measurement->event_count; event++) {
-        struct pmclog_process_exit record = {pmclog_make_header(PMCLOG_PROCESS_EXIT, sizeof(record), exit->header.tsc),
-                                             event_pmcid(event), pid, process_count(live, event, &pid)};
+        struct pmclog_process_exit record = {
+            pmclog_make_header(PMCLOG_PROCESS_EXIT, sizeof(record), exit->header.tsc),
+            event_pmcid(event), pid, process_count(live, event, &pid)};
 
         if (!measurement->events[event].counting || !record.value)
             continue;

@@ -14,7 +14,9 @@ static struct output print_stream;
 
 static const char *print_path(void)
 {
-    return flags.values['o'] ? flags.values['o'] : pmcstat_has(&flags, "RTLu") ? "-" : "/dev/stderr";
+    return flags.values['o']             ? flags.values['o']
+           : pmcstat_has(&flags, "RTLu") ? "-"
+                                         : "/dev/stderr";
 }
 
 static const char *report_path(const char *path)
@@ -36,8 +38,9 @@ static void exit_as_pmcstat(int status)
 static int list_events(void)
 {
     struct cpu_description cpus[EVENT_CORE_TYPES];
-    struct event_target target = {cpus, flags.request.boot.pmu ? events_describe_pmu(flags.request.boot.pmu, cpus) : 0,
-                                  flags.request.measurement.events_folder};
+    struct event_target target = {
+        cpus, flags.request.boot.pmu ? events_describe_pmu(flags.request.boot.pmu, cpus) : 0,
+        flags.request.measurement.events_folder};
     struct control_reply reply;
 
     if (!flags.request.boot.pmu && (flags.request.name || getenv("PMCKIT_TARGET"))) {
@@ -54,7 +57,8 @@ static int open_log(struct log_reader **reader)
 {
     const char *name = flags.values['R'];
 
-    return is_network_name(name) ? log_open_descriptor(network_accept_one(name), name, reader) : log_open(name, reader);
+    return is_network_name(name) ? log_open_descriptor(network_accept_one(name), name, reader)
+                                 : log_open(name, reader);
 }
 
 /* Without a profile, prints the records. */
@@ -80,16 +84,26 @@ static int read_log(struct profile *profile)
 static int run_live(struct profile *profile)
 {
     static struct live live;
-    struct collection collection = {.profile = profile, .on_record = live_on_record, .context = &live};
+    struct collection collection = {
+        .profile = profile, .on_record = live_on_record, .context = &live};
     const char *log = flags.values['O'], *input = flags.values['R'];
 
-    live = (struct live){&flags, &collection, {.out = &print_stream}, !log && !flags.last_mode && pmcstat_has(&flags, "SPW"), {.profile = profile}, 0};
+    live = (struct live){&flags,
+                         &collection,
+                         {.out = &print_stream},
+                         !log && !flags.last_mode && pmcstat_has(&flags, "SPW"),
+                         {.profile = profile},
+                         0};
     live_prepare(&flags);
     if (log)
-        collection.recorder = is_network_name(log) ? recorder_adopt(network_connect(log), log, profile) : recorder_open(log, profile);
+        collection.recorder = is_network_name(log)
+                                  ? recorder_adopt(network_connect(log), log, profile)
+                                  : recorder_open(log, profile);
     if (input)
-        collection.source = is_network_name(input) ? stream_source_adopt(network_accept_one(input), -1, input, &flags.request.link)
-                                                   : source_open(input, &flags.request.link);
+        collection.source =
+            is_network_name(input)
+                ? stream_source_adopt(network_accept_one(input), -1, input, &flags.request.link)
+                : source_open(input, &flags.request.link);
     if (flags.given['T'])
         return top_run(&collection, &flags.request, &flags.top);
     collection.source = target_open(&flags.request);
@@ -110,7 +124,8 @@ static struct report_set *choose_reports(void)
 
     for (size_t i = 0; i < ARRAY_SIZE(plugins); i++) {
         if (flags.given[(int)plugins[i].letter])
-            report_set_add(reports, plugin_find(plugins[i].format), report_path(flags.values[(int)plugins[i].letter]));
+            report_set_add(reports, plugin_find(plugins[i].format),
+                           report_path(flags.values[(int)plugins[i].letter]));
     }
     if (flags.given['g'])
         report_set_add(reports, plugin_find("gprof"), flags.values['D'] ? flags.values['D'] : ".");
@@ -138,7 +153,8 @@ static void report_losses(const struct profile *profile)
 {
     const struct profile_quality *quality = &profile->quality;
 
-    if (quality->dropped || quality->lost_on_link || quality->uncounted_drops || quality->malformed) {
+    if (quality->dropped || quality->lost_on_link || quality->uncounted_drops ||
+        quality->malformed) {
         char *samples = describe_samples(quality);
 
         diag_warn("samples are missing: %s", samples);
@@ -183,7 +199,9 @@ static int pmcstat(int argc, char **argv)
 
     output_open(&print_stream, print_path());
 
-    int status = pmcstat_has(&flags, "Lu") ? list_events() : flags.given['R'] && !flags.last_mode ? read_log(NULL) : analyse();
+    int status = pmcstat_has(&flags, "Lu")              ? list_events()
+                 : flags.given['R'] && !flags.last_mode ? read_log(NULL)
+                                                        : analyse();
 
     if (flags.given['M'] && !flags.given['g']) {
         output_flush(&print_stream);
@@ -200,13 +218,18 @@ static const struct command pmcstat_command = {
     .operands = "FLAGS [TARGET [ARGS]]",
     .summary = "FreeBSD's pmcstat(8), with its flags and layouts",
     .description =
-        "Reading a log: -R LOG alone prints it. -G FILE: callers. -F FILE: callgrind. -g [-D DIR] [-M FILE]: gprof. "
-        "-m FILE, -a FILE: each sample. -T: top. With them: -z DEPTH, -c CPUS, -i TID, -r ROOT, -k DIR, -A, -I, "
+        "Reading a log: -R LOG alone prints it. -G FILE: callers. -F FILE: callgrind. -g [-D DIR] "
+        "[-M FILE]: gprof. "
+        "-m FILE, -a FILE: each sample. -T: top. With them: -z DEPTH, -c CPUS, -i TID, -r ROOT, -k "
+        "DIR, -A, -I, "
         "-f threshold=N, -f skiplink=1, -w SECONDS, -o FILE, -q, -v.\n"
-        "Measuring: -S and -s EVENT sample and count on every CPU; -P and -p EVENT do so for the processes of -t SPEC. "
-        "With them: -n PERIOD, -C, -N, -U, -d, -E, -W, -l SECONDS, -O LOG. -L and -u TEXT list events. "
+        "Measuring: -S and -s EVENT sample and count on every CPU; -P and -p EVENT do so for the "
+        "processes of -t SPEC. "
+        "With them: -n PERIOD, -C, -N, -U, -d, -E, -W, -l SECONDS, -O LOG. -L and -u TEXT list "
+        "events. "
         "TARGET is booted as by pmckit run, whose long options apply; --target names a live one.",
-    .examples = "pmcstat -R boot.pmclog -G -\npmcstat --pmu skylake -S cpu_clk_unhalted.core -l 10 -G out app.efi",
+    .examples = "pmcstat -R boot.pmclog -G -\npmcstat --pmu skylake -S cpu_clk_unhalted.core -l 10 "
+                "-G out app.efi",
     .run_unparsed = pmcstat,
 };
 REGISTER_COMMAND(pmcstat_command);

@@ -18,7 +18,9 @@ static enum finding look_up(const struct profile *profile, uint32_t id)
 
     if (location->image == PROFILE_NONE)
         return UNMAPPED;
-    return image_function(profile->images[location->image].symbols, location->offset + 1, &function) ? NAMED : NAMELESS;
+    return image_function(profile->images[location->image].symbols, location->offset + 1, &function)
+               ? NAMED
+               : NAMELESS;
 }
 
 /* As pmcstat counts them: by the return address itself, up to the first unmapped frame. */
@@ -30,7 +32,8 @@ static void count_callers(void *context, const struct profile_sample *sample)
     for (size_t level = 1; is_mapped && level < sample->depth; level++) {
         uint8_t *finding = array_slot(&statistics->return_addresses, sample->locations[level]);
 
-        *finding = *finding ? *finding : (uint8_t)look_up(statistics->profile, sample->locations[level]);
+        *finding =
+            *finding ? *finding : (uint8_t)look_up(statistics->profile, sample->locations[level]);
         statistics->nameless_callers += *finding == NAMELESS;
         is_mapped = *finding != UNMAPPED;
     }
@@ -58,7 +61,8 @@ void statistics_write(struct statistics *statistics, struct output *out, int ver
         {"#samples/total", quality->recorded},
         {"#samples/unclaimed", strchr("gm", statistics->mode) ? quality->unresolved : 0},
         {"#samples/unknown-object", 0},
-        {"#samples/unknown-function", walks_chains ? quality->nameless + statistics->nameless_callers : 0},
+        {"#samples/unknown-function",
+         walks_chains ? quality->nameless + statistics->nameless_callers : 0},
         {"#callchain/dubious-frames", walks_chains ? quality->unresolved : 0},
     };
 

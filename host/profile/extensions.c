@@ -7,16 +7,19 @@ static void add_writer(struct profile *profile, const struct extension_writer *w
     struct profile_log *log = current_log(profile);
 
     if (writer->version > EXTENSION_VERSION)
-        diag_warn("%s: is from a newer pmckit (format %u), so some of it may be left out", log->name, writer->version);
+        diag_warn("%s: is from a newer pmckit (format %u), so some of it may be left out",
+                  log->name, writer->version);
     log->from_agent = true;
     log->whole_boot = writer->flags & WRITER_WHOLE_BOOT;
     log->joined_late |= (writer->flags & WRITER_REPEATED) != 0;
     profile->state->source = writer->source <= SOURCE_TIMER ? writer->source : SOURCE_NONE;
     profile->state->emulated = writer->flags & WRITER_EMULATED_PMU;
-    profile->cpu_count = MAX(profile->cpu_count, MIN((uint32_t)writer->cpu_count, (uint32_t)MAX_CPUS));
+    profile->cpu_count =
+        MAX(profile->cpu_count, MIN((uint32_t)writer->cpu_count, (uint32_t)MAX_CPUS));
 }
 
-static void add_event(struct profile *profile, uint32_t counter, const struct extension_event *declared)
+static void add_event(struct profile *profile, uint32_t counter,
+                      const struct extension_event *declared)
 {
     struct profile_event *event = &profile->events[profile->counters[counter].event];
 
@@ -25,7 +28,8 @@ static void add_event(struct profile *profile, uint32_t counter, const struct ex
     event->unit = declared->flags & EVENT_IS_TIME ? PROFILE_UNIT_NANOSECONDS : PROFILE_UNIT_EVENTS;
 }
 
-static void add_period(struct profile *profile, uint32_t counter, const struct extension_period *period)
+static void add_period(struct profile *profile, uint32_t counter,
+                       const struct extension_period *period)
 {
     uint64_t *current = array_slot(&profile->state->counters.items[counter].periods, period->cpu);
 
@@ -34,7 +38,8 @@ static void add_period(struct profile *profile, uint32_t counter, const struct e
     *current = period->period;
 }
 
-static void add_totals(struct profile *profile, uint32_t counter, const struct extension_totals *totals)
+static void add_totals(struct profile *profile, uint32_t counter,
+                       const struct extension_totals *totals)
 {
     uint64_t *seen = array_slot(&profile->state->counters.items[counter].drops, totals->cpu);
 
@@ -63,8 +68,8 @@ static bool add_about_counter(struct profile *profile, const struct extension_he
     if (record->kind == EXTENSION_EVENT)
         add_event(profile, counter, (const void *)period);
     else if (record->kind == EXTENSION_THREAD_COUNT)
-        *PROFILE_ADD(profile, thread_counts, thread_count_count) =
-            (struct profile_thread_count){thread->value, event, thread_of(profile, thread->pid, thread->tid)};
+        *PROFILE_ADD(profile, thread_counts, thread_count_count) = (struct profile_thread_count){
+            thread->value, event, thread_of(profile, thread->pid, thread->tid)};
     else if ((record->kind == EXTENSION_TOTALS ? totals->cpu : period->cpu) >= MAX_CPUS)
         return false;
     else if (record->kind == EXTENSION_PERIOD)
@@ -73,7 +78,8 @@ static bool add_about_counter(struct profile *profile, const struct extension_he
         add_totals(profile, counter, totals);
     else
         *PROFILE_ADD(profile, readings, reading_count) = (struct profile_reading){
-            record->header.tsc, counts->value, event, counts->cpu, (uint32_t)profile->log_count - 1, counts->final};
+            record->header.tsc, counts->value, event, counts->cpu, (uint32_t)profile->log_count - 1,
+            counts->final};
     return true;
 }
 
@@ -119,7 +125,8 @@ bool add_extension(struct profile *profile, const struct extension_header *recor
     struct image_record image;
 
     if (size < least_payload(record->kind) ||
-        ((record->kind == EXTENSION_MARK || record->kind == EXTENSION_MESSAGE) && ((const char *)payload)[size - 1]))
+        ((record->kind == EXTENSION_MARK || record->kind == EXTENSION_MESSAGE) &&
+         ((const char *)payload)[size - 1]))
         return false;
 
     /* Without its writer record a log may still be ours, if that record was in a damaged part. */
@@ -131,7 +138,8 @@ bool add_extension(struct profile *profile, const struct extension_header *recor
         if (!image_record_parse(&image, payload, size))
             return false;
         current_log(profile)->from_agent = true;
-        space_map(profile, PMCLOG_KERNEL_PID, symbols_map_record(state->symbols, &image), record->header.tsc);
+        space_map(profile, PMCLOG_KERNEL_PID, symbols_map_record(state->symbols, &image),
+                  record->header.tsc);
         return true;
     case EXTENSION_SYMBOLS:
         return symbols_add_stored(state->symbols, payload, size);
@@ -140,8 +148,9 @@ bool add_extension(struct profile *profile, const struct extension_header *recor
             symbols_add_call(state->symbols, calls[i].return_address, calls[i].target);
         return true;
     case EXTENSION_MARK:
-        *PROFILE_ADD(profile, marks, mark_count) = (struct profile_mark){
-            intern_copy(&state->strings, mark->name), record->header.tsc, mark->cpu, (uint32_t)profile->log_count - 1, mark->kind};
+        *PROFILE_ADD(profile, marks, mark_count) =
+            (struct profile_mark){intern_copy(&state->strings, mark->name), record->header.tsc,
+                                  mark->cpu, (uint32_t)profile->log_count - 1, mark->kind};
         return true;
     case EXTENSION_MESSAGE:
         diag_note("the agent says: %s", ((const struct extension_message *)payload)->text);

@@ -54,7 +54,8 @@ static bool parse_range(struct item *item, enum filter_kind kind)
         item->high = strtod(rest, &rest);
     if (kind == FILTER_TIME)
         return !*rest && item->low < item->high;
-    return !*rest && isfinite(item->low) && isfinite(item->high) && item->low <= item->high && item->low == floor(item->low);
+    return !*rest && isfinite(item->low) && isfinite(item->high) && item->low <= item->high &&
+           item->low == floor(item->low);
 }
 
 bool filter_add(struct sample_filter *filter, enum filter_kind kind, const char *list)
@@ -62,12 +63,14 @@ bool filter_add(struct sample_filter *filter, enum filter_kind kind, const char 
     const char *separators = is_numeric(kind) ? ", \t" : ",";
     size_t before = filter->items[kind].count;
 
-    for (const char *rest = list; *(rest += strspn(rest, separators)); rest += strcspn(rest, separators)) {
+    for (const char *rest = list; *(rest += strspn(rest, separators));
+         rest += strcspn(rest, separators)) {
         struct item *item = array_add(&filter->items[kind]);
 
         item->text = xstrndup(rest, strcspn(rest, separators));
         if (is_numeric(kind) && !parse_range(item, kind)) {
-            diag_note("'%s' is not %s", item->text, kind == FILTER_TIME ? "FROM-TO in seconds" : "a whole number");
+            diag_note("'%s' is not %s", item->text,
+                      kind == FILTER_TIME ? "FROM-TO in seconds" : "a whole number");
             return false;
         }
     }
@@ -90,7 +93,8 @@ static double seconds_of(const struct profile *profile, const struct profile_sam
     const struct profile_log *log = &profile->logs[sample->log];
 
     if (!log->tsc_hz)
-        diag_fail(EX_DATAERR, "%s: has no calibrated clock, so it cannot be filtered by time", log->name);
+        diag_fail(EX_DATAERR, "%s: has no calibrated clock, so it cannot be filtered by time",
+                  log->name);
     return (double)(int64_t)(sample->tsc - log->first_tsc) / (double)log->tsc_hz;
 }
 
@@ -114,12 +118,15 @@ static bool matches(const struct item *item, enum filter_kind kind, const struct
         value = seconds_of(profile, sample);
         return value >= item->low && value < item->high;
     default:
-        value = kind == FILTER_TID ? (double)thread->tid : kind == FILTER_PID ? (double)thread->pid : (double)sample->cpu;
+        value = kind == FILTER_TID   ? (double)thread->tid
+                : kind == FILTER_PID ? (double)thread->pid
+                                     : (double)sample->cpu;
         return value >= item->low && value <= item->high;
     }
 }
 
-bool filter_keeps(struct sample_filter *filter, const struct profile *profile, const struct profile_sample *sample)
+bool filter_keeps(struct sample_filter *filter, const struct profile *profile,
+                  const struct profile_sample *sample)
 {
     for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
         bool found = false;

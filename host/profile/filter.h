@@ -33,7 +33,8 @@ bool filter_add(struct sample_filter *filter, enum filter_kind kind, const char 
 /* Drops the samples that match any item, instead of keeping those that match. */
 void filter_invert(struct sample_filter *filter);
 
-typedef bool filter_test(void *context, const struct profile *profile, const struct profile_sample *sample);
+typedef bool filter_test(void *context, const struct profile *profile,
+                         const struct profile_sample *sample);
 
 /* A further test that samples must pass. */
 void filter_set_test(struct sample_filter *filter, filter_test *test, void *context);

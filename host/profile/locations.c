@@ -23,7 +23,8 @@ static uint32_t add_function(struct profile *profile, struct profile_function fu
     return (uint32_t)profile->function_count - 1;
 }
 
-static uint32_t named_function(struct profile *profile, uint32_t image, const struct image_function *found)
+static uint32_t named_function(struct profile *profile, uint32_t image,
+                               const struct image_function *found)
 {
     struct image_state *known = &profile->state->images.items[image];
     uint64_t *id = map_slot(&known->functions, found->start);
@@ -33,11 +34,12 @@ static uint32_t named_function(struct profile *profile, uint32_t image, const st
 
     const char *name = symbols_demangle(profile->state->symbols, found->symbol);
     uint64_t *namesake = map_slot(&known->inlined_functions, (uintptr_t)name);
-    struct profile_function function = {name, PROFILE_FUNCTION_NAMED, image, found->start, found->end};
+    struct profile_function function = {name, PROFILE_FUNCTION_NAMED, image, found->start,
+                                        found->end};
 
     /* Inlined copies share the entry of the first function of their name. */
     if (*namesake && !profile->functions[*namesake].end) {
-        profile->functions[*id = *namesake] = function;
+        profile->functions[ *id = *namesake] = function;
     } else {
         *id = add_function(profile, function);
         *namesake = *namesake ? *namesake : *id;
@@ -45,22 +47,25 @@ static uint32_t named_function(struct profile *profile, uint32_t image, const st
     return (uint32_t)*id;
 }
 
-static uint32_t nameless_function(struct profile *profile, uint32_t image, uint64_t start, uint64_t offset)
+static uint32_t nameless_function(struct profile *profile, uint32_t image, uint64_t start,
+                                  uint64_t offset)
 {
     uint64_t *id = map_slot(&profile->state->images.items[image].functions, start);
 
     if (!*id) {
         char *name = xasprintf("%s+0x%" PRIx64, profile->images[image].name, start);
 
-        *id = add_function(profile, (struct profile_function){intern_copy(&profile->state->strings, name),
-                                                              PROFILE_FUNCTION_NAMELESS, image, start, start});
+        *id = add_function(
+            profile, (struct profile_function){intern_copy(&profile->state->strings, name),
+                                               PROFILE_FUNCTION_NAMELESS, image, start, start});
         free(name);
     }
     profile->functions[*id].end = MAX(profile->functions[*id].end, offset + 1);
     return (uint32_t)*id;
 }
 
-static uint32_t function_at(struct profile *profile, const struct image_mapping *place, uint64_t address, uint64_t caller)
+static uint32_t function_at(struct profile *profile, const struct image_mapping *place,
+                            uint64_t address, uint64_t caller)
 {
     uint32_t image = image_id(place->image);
     struct image_function found;
@@ -68,11 +73,13 @@ static uint32_t function_at(struct profile *profile, const struct image_mapping 
     resolve_image(profile, image);
     if (image_function(place->image, address - place->slide, &found))
         return named_function(profile, image, &found);
-    return nameless_function(profile, image, symbols_guess_start(profile->state->symbols, place, address, caller),
+    return nameless_function(profile, image,
+                             symbols_guess_start(profile->state->symbols, place, address, caller),
                              address - place->slide);
 }
 
-uint32_t locate(struct profile *profile, const struct space *space, uint64_t address, uint64_t caller)
+uint32_t locate(struct profile *profile, const struct space *space, uint64_t address,
+                uint64_t caller)
 {
     struct profile_state *state = profile->state;
     const struct mapping *mapping = space_find(space, address);
@@ -83,7 +90,8 @@ uint32_t locate(struct profile *profile, const struct space *space, uint64_t add
         location.offset -= mapping->place.slide;
     }
 
-    uint64_t *number = map_slot(mapping ? &state->images.items[location.image].locations : &state->unknown_locations,
+    uint64_t *number = map_slot(mapping ? &state->images.items[location.image].locations
+                                        : &state->unknown_locations,
                                 location.offset);
 
     if (!*number) {
@@ -102,10 +110,12 @@ uint32_t locate(struct profile *profile, const struct space *space, uint64_t add
 
 static uint32_t inlined_function(struct profile *profile, uint32_t image, const char *name)
 {
-    uint64_t *id = map_slot(&profile->state->images.items[image].inlined_functions, (uintptr_t)name);
+    uint64_t *id =
+        map_slot(&profile->state->images.items[image].inlined_functions, (uintptr_t)name);
 
     if (!*id)
-        *id = add_function(profile, (struct profile_function){name, PROFILE_FUNCTION_NAMED, image, 0, 0});
+        *id = add_function(profile,
+                           (struct profile_function){name, PROFILE_FUNCTION_NAMED, image, 0, 0});
     return (uint32_t)*id;
 }
 
@@ -126,26 +136,33 @@ static void read_frames(struct profile *profile, uint32_t id)
 
     found[0] = (struct source_frame){0};
     if (location.image != PROFILE_NONE)
-        count = image_source_frames(profile->images[location.image].symbols, location.offset, found);
+        count =
+            image_source_frames(profile->images[location.image].symbols, location.offset, found);
     if (count > 1 && found[count - 2].function &&
         is_part_of(profile->functions[location.function].name, found[count - 2].function))
         count--;
     for (size_t i = 0; !profile->options.no_inline && i + 1 < count; i++) {
-        const char *outer = i + 2 < count ? found[i + 1].function : profile->functions[location.function].name;
+        const char *outer =
+            i + 2 < count ? found[i + 1].function : profile->functions[location.function].name;
 
         /* A part that was split off and then inlined again is not a second call. */
         if (found[i].function == outer)
-            found[i + 1] = (struct source_frame){found[i + 1].function, found[i].file, found[i].line};
+            found[i + 1] =
+                (struct source_frame){found[i + 1].function, found[i].file, found[i].line};
         else if (found[i].function)
-            array_push(&state->frames, (struct profile_frame){inlined_function(profile, location.image, found[i].function),
-                                                              found[i].line, found[i].file});
+            array_push(
+                &state->frames,
+                (struct profile_frame){inlined_function(profile, location.image, found[i].function),
+                                       found[i].line, found[i].file});
     }
-    array_push(&state->frames, (struct profile_frame){location.function, found[count - 1].line, found[count - 1].file});
+    array_push(&state->frames, (struct profile_frame){location.function, found[count - 1].line,
+                                                      found[count - 1].file});
     state->locations.items[id].first_frame = (uint32_t)first;
     state->locations.items[id].frame_count = (uint32_t)(state->frames.count - first);
 }
 
-const struct profile_frame *profile_frames(struct profile *profile, uint32_t location, size_t *count)
+const struct profile_frame *profile_frames(struct profile *profile, uint32_t location,
+                                           size_t *count)
 {
     const struct location_state *known = &profile->state->locations.items[location];
 
@@ -163,7 +180,8 @@ struct profile_frame profile_function_source(struct profile *profile, uint32_t i
     if (function->kind != PROFILE_FUNCTION_NAMED || !function->end)
         return (struct profile_frame){.function = id};
 
-    size_t count = image_source_frames(profile->images[function->image].symbols, function->start, found);
+    size_t count =
+        image_source_frames(profile->images[function->image].symbols, function->start, found);
 
     return (struct profile_frame){id, found[count - 1].line, found[count - 1].file};
 }
@@ -180,7 +198,8 @@ size_t profile_stack_functions(struct profile *profile, const struct profile_sta
             continue;
         }
 
-        const struct profile_frame *frames = profile_frames(profile, stack->locations[level], &count);
+        const struct profile_frame *frames =
+            profile_frames(profile, stack->locations[level], &count);
 
         if (total + count >= PROFILE_MAX_FRAMES) {
             cut = true;

@@ -46,9 +46,11 @@ static void forget_log_state(struct profile *profile)
 void profile_free(struct profile *profile)
 {
     struct profile_state *state = profile->state;
-    void *arrays[] = {profile->logs, profile->events, profile->counters, profile->images, profile->loads,
-                      profile->functions, profile->locations, profile->stacks, profile->threads, profile->marks,
-                      profile->readings, profile->thread_counts, state->address_cache, state->buckets};
+    void *arrays[] = {profile->logs,        profile->events,   profile->counters,
+                      profile->images,      profile->loads,    profile->functions,
+                      profile->locations,   profile->stacks,   profile->threads,
+                      profile->marks,       profile->readings, profile->thread_counts,
+                      state->address_cache, state->buckets};
 
     forget_log_state(profile);
     for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
@@ -91,8 +93,8 @@ void profile_begin_log(struct profile *profile, const char *name)
     struct profile_state *state = profile->state;
 
     forget_log_state(profile);
-    *PROFILE_ADD(profile, logs, log_count) =
-        (struct profile_log){.name = intern_copy(&state->strings, name), .cpuid = "", .version = PMCLOG_VERSION_10};
+    *PROFILE_ADD(profile, logs, log_count) = (struct profile_log){
+        .name = intern_copy(&state->strings, name), .cpuid = "", .version = PMCLOG_VERSION_10};
     profile->quality.closed = false;
     state->accounted_before = profile->quality.taken;
     state->taken_by_totals = 0;

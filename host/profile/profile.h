@@ -29,10 +29,10 @@ struct symbols;
 
 /* What the profile keeps, beyond totals. Each costs time and memory, so plugins ask for it. */
 enum profile_detail {
-    PROFILE_STACKS = 1 << 0,    /* the table of distinct stacks */
-    PROFILE_BY_CPU = 1 << 1,    /* stacks from different CPUs or counters stay apart */
-    PROFILE_BY_THREAD = 1 << 2, /* so do stacks from different threads */
-    PROFILE_BY_ADDRESS = 1 << 3, /* and always those from different addresses of one function */
+    PROFILE_STACKS = 1 << 0,      /* the table of distinct stacks */
+    PROFILE_BY_CPU = 1 << 1,      /* stacks from different CPUs or counters stay apart */
+    PROFILE_BY_THREAD = 1 << 2,   /* so do stacks from different threads */
+    PROFILE_BY_ADDRESS = 1 << 3,  /* and always those from different addresses of one function */
     PROFILE_BY_FUNCTION = 1 << 4, /* unless that is asked, they are merged, as with no_inline */
 };
 
@@ -93,7 +93,7 @@ struct profile_image {
     bool has_symbols;              /* from that file, or stored in the log */
     uint64_t link_base;            /* link address = link_base + offset */
     uint64_t code_start, code_end; /* offsets */
-    struct image *symbols;  /* for host/symbols */
+    struct image *symbols;         /* for host/symbols */
 };
 
 /* A time for which an image was mapped. */
@@ -161,7 +161,7 @@ struct profile_stack {
 struct profile_thread {
     int32_t pid;
     uint32_t tid;
-    int32_t parent; /* of the process, or 0 */
+    int32_t parent;                  /* of the process, or 0 */
     const char *name, *process_name; /* NULL if the log gives none */
 };
 
@@ -171,8 +171,8 @@ struct profile_sample {
     uint64_t cost;
     uint32_t log, event, counter, cpu;
     uint32_t thread; /* PROFILE_NONE without PROFILE_BY_THREAD or a filter */
-    uint32_t stack; /* its id, or PROFILE_NONE without PROFILE_STACKS */
-    uint16_t flags; /* enum profile_stack_flag */
+    uint32_t stack;  /* its id, or PROFILE_NONE without PROFILE_STACKS */
+    uint16_t flags;  /* enum profile_stack_flag */
     uint16_t depth;
     const uint32_t *locations; /* the sampled PC first */
     const void *record;

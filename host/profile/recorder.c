@@ -17,27 +17,32 @@ struct recorder {
     ARRAY(uint32_t) checked_tags; /* by location: the kernel space's tag when it was last seen */
 };
 
-static void store_symbol(struct recorder *recorder, struct symbol_record symbol, const char *name, uint64_t tsc)
+static void store_symbol(struct recorder *recorder, struct symbol_record symbol, const char *name,
+                         uint64_t tsc)
 {
     size_t length = strnlen(name, SYMBOL_NAME_MAX), size = sizeof(symbol) + length + 1;
-    char *payload = extension_begin(output_claim(&recorder->out, extension_length(size)), EXTENSION_SYMBOLS, size, tsc);
+    char *payload = extension_begin(output_claim(&recorder->out, extension_length(size)),
+                                    EXTENSION_SYMBOLS, size, tsc);
 
     memcpy(payload, &symbol, sizeof(symbol));
     memcpy(payload + sizeof(symbol), name, length);
     payload[size - 1] = '\0';
 }
 
-static void announce_file(struct recorder *recorder, const struct mapping *mapping, const char *file, uint64_t tsc)
+static void announce_file(struct recorder *recorder, const struct mapping *mapping,
+                          const char *file, uint64_t tsc)
 {
     size_t length = pmclog_padded(sizeof(struct pmclog_map_in) + strlen(file) + 1);
     uint64_t start;
 
-    if (strlen(file) >= PMCLOG_MAX_PATH - 4 || !image_stock_start(mapping->place.image, mapping->place.slide, &start))
+    if (strlen(file) >= PMCLOG_MAX_PATH - 4 ||
+        !image_stock_start(mapping->place.image, mapping->place.slide, &start))
         return;
 
     struct pmclog_map_in *record = memset(output_claim(&recorder->out, length), 0, length);
 
-    *record = (struct pmclog_map_in){pmclog_make_header(PMCLOG_MAP_IN, length, tsc), PMCLOG_KERNEL_PID, 0, start};
+    *record = (struct pmclog_map_in){pmclog_make_header(PMCLOG_MAP_IN, length, tsc),
+                                     PMCLOG_KERNEL_PID, 0, start};
     memcpy(record->path, file, strlen(file) + 1);
 }
 
@@ -49,7 +54,8 @@ static bool first_time(bool *done)
     return first;
 }
 
-static void store_location(struct recorder *recorder, const struct profile_location *location, uint64_t address, uint64_t tsc)
+static void store_location(struct recorder *recorder, const struct profile_location *location,
+                           uint64_t address, uint64_t tsc)
 {
     struct profile *profile = recorder->profile;
     const struct profile_function *function = &profile->functions[location->function];
@@ -68,7 +74,9 @@ static void store_location(struct recorder *recorder, const struct profile_locat
     if (first_time(array_slot(&recorder->announced_loads, mapping->load)))
         announce_file(recorder, mapping, image->symbol_file, tsc);
     if (first_time(array_slot(&recorder->stored_functions, location->function)))
-        store_symbol(recorder, (struct symbol_record){identity, (uint32_t)function->start, (uint32_t)(function->end - function->start)},
+        store_symbol(recorder,
+                     (struct symbol_record){identity, (uint32_t)function->start,
+                                            (uint32_t)(function->end - function->start)},
                      function->name, tsc);
 }
 
@@ -82,7 +90,8 @@ static void store_names(void *context, const struct profile_sample *sample)
         uint32_t *tag = array_slot(&recorder->checked_tags, sample->locations[level]);
 
         if (*tag != profile->state->kernel.tag)
-            store_location(recorder, &profile->locations[sample->locations[level]], record->frames[level] - (level != 0), sample->tsc);
+            store_location(recorder, &profile->locations[sample->locations[level]],
+                           record->frames[level] - (level != 0), sample->tsc);
         *tag = profile->state->kernel.tag;
     }
 }

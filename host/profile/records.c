@@ -37,7 +37,8 @@ static void forget_stand_in_event(struct profile *profile, uint32_t counter)
 {
     uint32_t event = profile->counters[counter].event;
 
-    if (event + 1 != profile->event_count || profile->quality.recorded || profile->reading_count || profile->thread_count_count)
+    if (event + 1 != profile->event_count || profile->quality.recorded || profile->reading_count ||
+        profile->thread_count_count)
         return;
     for (size_t other = 0; other < profile->counter_count; other++) {
         if (other != counter && profile->counters[other].event == event)
@@ -86,8 +87,9 @@ static void allocate(struct profile *profile, const struct pmclog_allocate *reco
     struct field_text name;
     bool by_number = record->header.type == PMCLOG_ALLOCATE;
     uint64_t known = by_number ? map_get(&profile->state->counter_by_pmcid, record->pmcid) : 0;
-    uint32_t index = known ? (uint32_t)known - 1
-                           : declare_counter(profile, record->pmcid, record_event_name(&name, &record->header));
+    uint32_t index =
+        known ? (uint32_t)known - 1
+              : declare_counter(profile, record->pmcid, record_event_name(&name, &record->header));
 
     if (index == PROFILE_NONE || !by_number)
         return;
@@ -104,8 +106,10 @@ uint32_t thread_of(struct profile *profile, int32_t pid, uint32_t tid)
     const char *name = (const char *)(uintptr_t)map_get(&state->name_by_tid, tid);
     uint64_t *number = map_slot(&state->thread_by_id, map_pair((uint32_t)pid, tid));
 
-    if (!*number || profile->threads[*number - 1].name != name || profile->threads[*number - 1].process_name != process->name) {
-        *PROFILE_ADD(profile, threads, thread_count) = (struct profile_thread){pid, tid, process->parent, name, process->name};
+    if (!*number || profile->threads[*number - 1].name != name ||
+        profile->threads[*number - 1].process_name != process->name) {
+        *PROFILE_ADD(profile, threads, thread_count) =
+            (struct profile_thread){pid, tid, process->parent, name, process->name};
         *number = profile->thread_count;
     }
     return (uint32_t)*number - 1;
@@ -125,16 +129,20 @@ static void initialize(struct profile *profile, const struct pmclog_initialize *
     log->tsc_hz = record->tsc_hz;
     log->wall_seconds = record->seconds;
     log->first_tsc = log->last_tsc = record->header.tsc;
-    log->cpuid = keep(profile, record_text(&cpuid, &record->header, record->cpuid, sizeof(record->cpuid)));
+    log->cpuid =
+        keep(profile, record_text(&cpuid, &record->header, record->cpuid, sizeof(record->cpuid)));
     if (!profile->options.quiet && record->version >> 24 != 9 && record->version >> 24 != 10)
-        diag_warn("%s: has version %u.%u, and is read as if it had 9.3 or 10.0", log->name, record->version >> 24,
-                  record->version >> 16 & 0xFF);
+        diag_warn("%s: has version %u.%u, and is read as if it had 9.3 or 10.0", log->name,
+                  record->version >> 24, record->version >> 16 & 0xFF);
 }
 
-static bool map_file(struct profile *profile, int32_t pid, const char *path, enum elf_placement placement,
-                     uint64_t address, uint64_t tsc, struct image_mapping *place)
+static bool map_file(struct profile *profile, int32_t pid, const char *path,
+                     enum elf_placement placement, uint64_t address, uint64_t tsc,
+                     struct image_mapping *place)
 {
-    const char *folder = pid == PMCLOG_KERNEL_PID && placement == ELF_MAP_IN_9 ? profile->options.kernel_folder : NULL;
+    const char *folder = pid == PMCLOG_KERNEL_PID && placement == ELF_MAP_IN_9
+                             ? profile->options.kernel_folder
+                             : NULL;
     char *full = folder ? xasprintf("%s/%s", folder, path + (*path == '/')) : xstrdup(path);
     bool mapped = symbols_map_file(profile->state->symbols, full, placement, address, place);
 
@@ -152,7 +160,8 @@ static void map_in(struct profile *profile, const struct pmclog_map_in *record)
 
     if (!log->from_agent)
         map_file(profile, record->pid, RECORD_PATH(&path, record),
-                 log->version >= PMCLOG_VERSION_10 ? ELF_MAP_IN_10 : ELF_MAP_IN_9, record->start, record->header.tsc, &place);
+                 log->version >= PMCLOG_VERSION_10 ? ELF_MAP_IN_10 : ELF_MAP_IN_9, record->start,
+                 record->header.tsc, &place);
 }
 
 static void exec(struct profile *profile, const struct pmclog_header *record)
@@ -165,7 +174,8 @@ static void exec(struct profile *profile, const struct pmclog_header *record)
     if (fields.pid == PMCLOG_KERNEL_PID)
         return;
     space_unmap(profile, fields.pid, 0, UINT64_MAX, record->tsc);
-    if (!map_file(profile, fields.pid, fields.path.text, ELF_SLIDE, fields.slide, record->tsc, &place)) {
+    if (!map_file(profile, fields.pid, fields.path.text, ELF_SLIDE, fields.slide, record->tsc,
+                  &place)) {
         profile->quality.failed_execs++;
         return;
     }
@@ -174,7 +184,8 @@ static void exec(struct profile *profile, const struct pmclog_header *record)
     const char *linker = image_interpreter(place.image);
 
     if (linker)
-        map_file(profile, fields.pid, linker, version >= PMCLOG_VERSION_10 ? ELF_SLIDE : ELF_ENTRY, fields.base, record->tsc, &place);
+        map_file(profile, fields.pid, linker, version >= PMCLOG_VERSION_10 ? ELF_SLIDE : ELF_ENTRY,
+                 fields.base, record->tsc, &place);
 }
 
 static void drop(struct profile *profile, const struct pmclog_drop *record)
@@ -188,10 +199,12 @@ static void drop(struct profile *profile, const struct pmclog_drop *record)
     } else {
         uint64_t number = map_get(&profile->state->counter_by_pmcid, record->pmcid);
 
-        *(record->reason == PMCLOG_LOSS_LINK ? &quality->lost_on_link : &quality->dropped) += record->count;
+        *(record->reason == PMCLOG_LOSS_LINK ? &quality->lost_on_link : &quality->dropped) +=
+            record->count;
         quality->taken += record->count;
         if (number && record->cpu < PROFILE_MAX_CPUS)
-            *array_slot(&profile->state->counters.items[number - 1].drops, record->cpu) += record->count;
+            *array_slot(&profile->state->counters.items[number - 1].drops, record->cpu) +=
+                record->count;
     }
 }
 
@@ -248,7 +261,8 @@ bool profile_add_record(struct profile *profile, const void *bytes)
         space_fork(profile, fork->parent, fork->child);
         break;
     case PMCLOG_THREAD_CREATE:
-        *map_slot(&profile->state->name_by_tid, thread->tid) = (uintptr_t)keep(profile, RECORD_NAME(&name, thread));
+        *map_slot(&profile->state->name_by_tid, thread->tid) =
+            (uintptr_t)keep(profile, RECORD_NAME(&name, thread));
         break;
     case PMCLOG_PROCESS_CREATE:
         process_of(profile, process->pid)->name = keep(profile, RECORD_NAME(&name, process));

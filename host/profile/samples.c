@@ -9,25 +9,29 @@
 /* What tells stacks apart starts at `thread`, and runs to the end. */
 #define KEY_OFFSET offsetof(struct profile_stack, thread)
 
-static inline uint32_t find_location(struct profile *profile, const struct space *space, uint64_t address,
-                                     const struct pmclog_callchain *record, size_t level, size_t depth)
+static inline uint32_t find_location(struct profile *profile, const struct space *space,
+                                     uint64_t address, const struct pmclog_callchain *record,
+                                     size_t level, size_t depth)
 {
-    struct cached_address *cached = &profile->state->address_cache[(address ^ address >> 17) % ADDRESS_CACHE_SIZE];
+    struct cached_address *cached =
+        &profile->state->address_cache[(address ^ address >> 17) % ADDRESS_CACHE_SIZE];
 
     if (__builtin_expect(cached->address != address || cached->tag != space->tag, 0))
         *cached = (struct cached_address){
-            address, space->tag, locate(profile, space, address, level + 1 < depth ? record->frames[level + 1] : 0)};
+            address, space->tag,
+            locate(profile, space, address, level + 1 < depth ? record->frames[level + 1] : 0)};
     return cached->location;
 }
 
-static void find_locations(struct profile *profile, const struct pmclog_callchain *record, size_t depth,
-                           uint32_t *locations)
+static void find_locations(struct profile *profile, const struct pmclog_callchain *record,
+                           size_t depth, uint32_t *locations)
 {
     struct profile_state *state = profile->state;
     const struct space *space = &state->kernel, *user = NULL;
 
     /* The agent declares all its images for pid -1. In FreeBSD's logs a process has its own. */
-    if (!current_log(profile)->from_agent && record->pid != PMCLOG_KERNEL_PID && state->processes.count) {
+    if (!current_log(profile)->from_agent && record->pid != PMCLOG_KERNEL_PID &&
+        state->processes.count) {
         user = space_of(profile, record->pid);
         user = user->mappings.count ? user : NULL;
     }
@@ -65,10 +69,12 @@ static void grow_buckets(struct profile_state *state)
     state->bucket_count = count;
 }
 
-static struct profile_stack *intern_stack(struct profile *profile, const struct profile_stack *wanted)
+static struct profile_stack *intern_stack(struct profile *profile,
+                                          const struct profile_stack *wanted)
 {
     struct profile_state *state = profile->state;
-    size_t size = offsetof(struct profile_stack, locations) + wanted->depth * sizeof(*wanted->locations);
+    size_t size =
+        offsetof(struct profile_stack, locations) + wanted->depth * sizeof(*wanted->locations);
     uint32_t hash = (uint32_t)hash_bytes((const char *)wanted + KEY_OFFSET, size - KEY_OFFSET);
 
     if (profile->stack_count * 2 >= state->bucket_count)
@@ -83,11 +89,13 @@ static struct profile_stack *intern_stack(struct profile *profile, const struct 
         struct profile_stack *stack = profile->stacks[state->buckets[at].id - 1];
 
         if (stack->depth == wanted->depth &&
-            memcmp((char *)stack + KEY_OFFSET, (const char *)wanted + KEY_OFFSET, size - KEY_OFFSET) == 0)
+            memcmp((char *)stack + KEY_OFFSET, (const char *)wanted + KEY_OFFSET,
+                   size - KEY_OFFSET) == 0)
             return stack;
     }
 
-    struct profile_stack *stack = memcpy(obstack_alloc(&state->stack_storage, (int)size), wanted, size);
+    struct profile_stack *stack =
+        memcpy(obstack_alloc(&state->stack_storage, (int)size), wanted, size);
 
     stack->id = (uint32_t)profile->stack_count;
     *PROFILE_ADD(profile, stacks, stack_count) = stack;
@@ -117,9 +125,11 @@ static uint32_t count_stack(struct profile *profile, const struct profile_sample
         .flags = sample->flags,
         .depth = sample->depth,
     };
-    if ((profile->options.no_inline || (detail & PROFILE_BY_FUNCTION)) && !(detail & PROFILE_BY_ADDRESS)) {
+    if ((profile->options.no_inline || (detail & PROFILE_BY_FUNCTION)) &&
+        !(detail & PROFILE_BY_ADDRESS)) {
         for (size_t level = 0; level < sample->depth; level++)
-            key.stack.locations[level] = profile->state->locations.items[sample->locations[level]].stand_in;
+            key.stack.locations[level] =
+                profile->state->locations.items[sample->locations[level]].stand_in;
     } else {
         memcpy(key.stack.locations, sample->locations, sample->depth * sizeof(uint32_t));
     }
@@ -161,7 +171,8 @@ static uint64_t cost_of(const struct profile *profile, uint32_t counter, uint32_
 bool add_sample(struct profile *profile, const struct pmclog_callchain *record)
 {
     size_t depth = pmclog_frame_count(record);
-    uint32_t cpu = record->cpuflags >> PMCLOG_SAMPLE_CPU_SHIFT, counter = counter_of(profile, record->pmcid);
+    uint32_t cpu = record->cpuflags >> PMCLOG_SAMPLE_CPU_SHIFT,
+             counter = counter_of(profile, record->pmcid);
     uint32_t own_flags = current_log(profile)->from_agent ? record->cpuflags : 0;
     uint32_t locations[PROFILE_MAX_DEPTH];
 

@@ -16,9 +16,11 @@ struct process *process_of(struct profile *profile, int32_t pid)
 struct profile_thread profile_process(const struct profile *profile, int32_t pid)
 {
     uint64_t number = map_get(&profile->state->process_by_pid, (uint32_t)pid);
-    const struct process *process = number ? &profile->state->processes.items[number - 1] : &(struct process){0};
+    const struct process *process =
+        number ? &profile->state->processes.items[number - 1] : &(struct process){0};
 
-    return (struct profile_thread){.pid = pid, .parent = process->parent, .process_name = process->name};
+    return (struct profile_thread){
+        .pid = pid, .parent = process->parent, .process_name = process->name};
 }
 
 struct space *space_of(struct profile *profile, int32_t pid)
@@ -67,7 +69,8 @@ void space_unmap(struct profile *profile, int32_t pid, uint64_t start, uint64_t 
 
     space->tag = ++profile->state->last_tag;
     for (size_t index = first_above(space, start);
-         start < end && index < space->mappings.count && space->mappings.items[index].place.start < end;) {
+         start < end && index < space->mappings.count &&
+         space->mappings.items[index].place.start < end;) {
         struct mapping *mapping = &space->mappings.items[index], upper = *mapping;
 
         upper.place.start = end;
@@ -88,19 +91,22 @@ void space_map(struct profile *profile, int32_t pid, struct image_mapping place,
     uint32_t image = image_id(place.image);
 
     if (image == profile->image_count) {
-        *PROFILE_ADD(profile, images, image_count) = (struct profile_image){
-            .name = image_name(place.image), .path = image_path(place.image), .symbols = place.image};
+        *PROFILE_ADD(profile, images, image_count) =
+            (struct profile_image){.name = image_name(place.image),
+                                   .path = image_path(place.image),
+                                   .symbols = place.image};
         array_add(&profile->state->images);
     }
     if (place.start >= place.end)
         return;
     space_unmap(profile, pid, place.start, place.end, tsc);
-    *PROFILE_ADD(profile, loads, load_count) =
-        (struct profile_load){image, pid, place.start, place.end, tsc, 0, (uint32_t)profile->log_count - 1};
+    *PROFILE_ADD(profile, loads, load_count) = (struct profile_load){
+        image, pid, place.start, place.end, tsc, 0, (uint32_t)profile->log_count - 1};
 
     struct space *space = space_of(profile, pid);
 
-    insert(space, first_above(space, place.start), (struct mapping){place, (uint32_t)profile->load_count - 1});
+    insert(space, first_above(space, place.start),
+           (struct mapping){place, (uint32_t)profile->load_count - 1});
 }
 
 void space_fork(struct profile *profile, int32_t parent, int32_t child)

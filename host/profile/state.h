@@ -16,8 +16,10 @@
     ({                                                                                             \
         size_t count_ = (profile)->count++;                                                        \
         if (!(count_ & (count_ - 1)))                                                              \
-            (profile)->items = xrealloc((profile)->items, MAX(2 * count_, 1) * sizeof(*(profile)->items)); \
-        (__typeof__((profile)->items))memset((profile)->items + count_, 0, sizeof(*(profile)->items)); \
+            (profile)->items =                                                                     \
+                xrealloc((profile)->items, MAX(2 * count_, 1) * sizeof(*(profile)->items));        \
+        (__typeof__((profile)->items))memset((profile)->items + count_, 0,                         \
+                                             sizeof(*(profile)->items));                           \
     })
 
 struct mapping {
@@ -63,7 +65,8 @@ struct profile_state {
         profile_sample_hook *call;
         void *context;
         bool unfiltered;
-    }) hooks;
+    })
+    hooks;
 
     /* Of the current log. */
     struct space kernel;
@@ -78,7 +81,8 @@ struct profile_state {
     ARRAY(struct image_state {
         struct map locations, functions, inlined_functions;
         bool resolved;
-    }) images;
+    })
+    images;
     struct map unknown_locations;
     ARRAY(struct location_state) locations;
     ARRAY(uint32_t) stand_ins; /* by function, plus 1 */
@@ -88,7 +92,7 @@ struct profile_state {
     struct obstack stack_storage;
     struct stack_bucket {
         uint32_t hash, id; /* the id plus 1 */
-    } *buckets;
+    } * buckets;
     size_t bucket_count;
 };
 
@@ -107,7 +111,8 @@ const struct mapping *space_find(const struct space *space, uint64_t address);
 void spaces_reset(struct profile *profile);
 
 /* locations.c: `caller` is the return address in the next frame, or 0. */
-uint32_t locate(struct profile *profile, const struct space *space, uint64_t address, uint64_t caller);
+uint32_t locate(struct profile *profile, const struct space *space, uint64_t address,
+                uint64_t caller);
 
 /* samples.c */
 bool add_sample(struct profile *profile, const struct pmclog_callchain *record);

@@ -87,7 +87,7 @@ static void rank_names(struct walk *walk)
     ARRAY(struct named_id) names = {0};
     uint32_t highest = 0;
 
-    array_each(frame, &walk->frames)
+    array_each (frame, &walk->frames)
         highest = MAX(highest, *frame);
     array_extend(&walk->group_of, (size_t)highest + 1);
     for (size_t id = 0; id <= highest; id++)
@@ -225,7 +225,7 @@ void tree_walk(struct profile *profile, const struct tree_options *options, tree
         if (profile->stacks[id]->event == options->event)
             add_path(&walk, profile->stacks[id]);
     }
-    array_each(path, &walk.paths)
+    array_each (path, &walk.paths)
         count_add(&root.total, path->count);
     root.count = (uint32_t)walk.paths.count;
 

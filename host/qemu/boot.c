@@ -1,4 +1,5 @@
-/* A running QEMU, as a source: the link's records, with an eye on the console and on QEMU itself. */
+/* A running QEMU, as a source: the link's records, with an eye on the console and on QEMU itself.
+ */
 #include "host/qemu/boot.h"
 
 #include <fcntl.h>
@@ -91,7 +92,8 @@ static struct source *open_serial_link(const struct target_request *request)
     if (!mkdtemp(pipe_folder))
         diag_fail(EX_CANTCREAT, "%s: cannot make a folder: %m", pipe_folder);
     atexit(remove_pipes);
-    return stream_source_adopt(make_pipe(".out"), make_pipe(".in"), "the guest's serial link", &request->link);
+    return stream_source_adopt(make_pipe(".out"), make_pipe(".in"), "the guest's serial link",
+                               &request->link);
 }
 
 static void hide_progress(struct guest *guest)
@@ -135,7 +137,8 @@ static void on_error_line(void *context, const char *text, size_t size)
     struct guest *guest = context;
 
     (void)size;
-    if (strstr(text, "KVM internal error") || strstr(text, "KVM: entry failed") || strstr(text, "kvm run failed"))
+    if (strstr(text, "KVM internal error") || strstr(text, "KVM: entry failed") ||
+        strstr(text, "kvm run failed"))
         conclude(guest, VERDICT_KVM, 0);
     hide_progress(guest);
     diag_note("%s", text);
@@ -175,7 +178,8 @@ static void end_qemu(struct guest *guest)
 static void watch(struct guest *guest)
 {
     double now = monotonic_seconds(), timeout = guest->request->boot.timeout;
-    bool just_ended = guest->qemu && waitpid(guest->qemu, &guest->qemu_status, WNOHANG) == guest->qemu;
+    bool just_ended =
+        guest->qemu && waitpid(guest->qemu, &guest->qemu_status, WNOHANG) == guest->qemu;
 
     read_text(guest->console_pipe, &guest->console);
     read_text(guest->error_pipe, &guest->errors);
@@ -189,10 +193,12 @@ static void watch(struct guest *guest)
     }
     if (guest->qemu && timeout > 0 && now - guest->started_at > timeout)
         conclude(guest, VERDICT_TIMEOUT, 0);
-    if (guest->qemu && timeout == 0 && !guest->source.records && now - guest->started_at > START_SECONDS)
+    if (guest->qemu && timeout == 0 && !guest->source.records &&
+        now - guest->started_at > START_SECONDS)
         conclude(guest, VERDICT_NO_AGENT, 0);
     if (guest->shows_progress && now - guest->progress_at > 0.1) {
-        fprintf(stderr, "\r%.1f s, %" PRIu64 " samples\x1b[K", now - guest->started_at, guest->samples);
+        fprintf(stderr, "\r%.1f s, %" PRIu64 " samples\x1b[K", now - guest->started_at,
+                guest->samples);
         guest->progress_at = now;
         guest->progress_is_up = true;
     }
@@ -215,15 +221,18 @@ static bool write_ending(struct guest *guest, const struct pmclog_header **recor
     return true;
 }
 
-static enum source_state next(struct source *source, int timeout_ms, const struct pmclog_header **record)
+static enum source_state next(struct source *source, int timeout_ms,
+                              const struct pmclog_header **record)
 {
     struct guest *guest = (struct guest *)source;
-    enum source_state state = guest->link->operations->next(guest->link, MIN(timeout_ms, LINK_WAIT_MS), record);
+    enum source_state state =
+        guest->link->operations->next(guest->link, MIN(timeout_ms, LINK_WAIT_MS), record);
 
     if (state == SOURCE_END && write_ending(guest, record))
         state = SOURCE_RECORD;
     if (state == SOURCE_RECORD) {
-        const struct extension_exit *exit = extension_payload(*record, EXTENSION_EXIT, sizeof(*exit));
+        const struct extension_exit *exit =
+            extension_payload(*record, EXTENSION_EXIT, sizeof(*exit));
 
         guest->link->records++;
         guest->last_tsc = MAX(guest->last_tsc, (*record)->tsc);
@@ -244,7 +253,9 @@ static bool has_ended(void *context)
     const struct guest *guest = context;
     siginfo_t about = {0};
 
-    return !guest->qemu || waitid(P_PID, (id_t)guest->qemu, &about, WEXITED | WNOHANG | WNOWAIT) != 0 || about.si_pid;
+    return !guest->qemu ||
+           waitid(P_PID, (id_t)guest->qemu, &about, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           about.si_pid;
 }
 
 static bool request(struct source *source, const char *text, struct control_reply *reply)
@@ -268,7 +279,8 @@ static int explain_closed(const struct guest *guest)
 
     if (guest->exit.reason == EXIT_AGENT_ERROR)
         return EX_UNAVAILABLE;
-    if (guest->exit.status && (guest->exit.reason == EXIT_RETURNED || guest->exit.reason == EXIT_RESET))
+    if (guest->exit.status &&
+        (guest->exit.reason == EXIT_RETURNED || guest->exit.reason == EXIT_RESET))
         diag_note("%s: failed with status 0x%" PRIx64, name, guest->exit.status);
     else if (until && guest->exit.reason != EXIT_DURATION)
         diag_note("%s: ended before its console showed '%s'", name, until);
@@ -284,13 +296,15 @@ static int explain(const struct guest *guest)
 
     if (source_signal())
         diag_note("%s: interrupted%s", name, saved);
-    else if (guest->verdict == VERDICT_UNTIL || (!guest->verdict && guest->source.stopping && guest->source.records))
+    else if (guest->verdict == VERDICT_UNTIL ||
+             (!guest->verdict && guest->source.stopping && guest->source.records))
         return 0;
     else if (guest->verdict == VERDICT_TIMEOUT)
         diag_note("%s: timed out after %g s%s%s", name, guest->request->boot.timeout,
                   guest->source.records ? "" : ", before the agent had started", saved);
     else if (guest->verdict == VERDICT_NO_AGENT)
-        diag_note("%s: the agent has not started after %g s; a kernel must call pmckit_init()", name, START_SECONDS);
+        diag_note("%s: the agent has not started after %g s; a kernel must call pmckit_init()",
+                  name, START_SECONDS);
     else if (guest->verdict == VERDICT_EXCEPTION)
         diag_note("%s: crashed with the CPU exception shown above%s", name, saved);
     else if (guest->verdict == VERDICT_KVM)
@@ -298,14 +312,19 @@ static int explain(const struct guest *guest)
     else if (guest->source.closed)
         return explain_closed(guest);
     else if (guest->powered_off && guest->source.records)
-        diag_note("%s: powered off before the serial link had sent everything; end the run earlier with --until", name);
+        diag_note("%s: powered off before the serial link had sent everything; end the run earlier "
+                  "with --until",
+                  name);
     else if (WIFSIGNALED(guest->qemu_status))
         diag_note("%s: QEMU died (%s)%s", name, strsignal(WTERMSIG(guest->qemu_status)), saved);
     else if (guest->source.records)
-        diag_note("%s: the machine stopped without warning, as after a triple fault%s", name, saved);
+        diag_note("%s: the machine stopped without warning, as after a triple fault%s", name,
+                  saved);
     else
-        diag_note("%s: QEMU ended with status %d before the agent had started", name, WEXITSTATUS(guest->qemu_status));
-    return guest->source.records || guest->verdict || !guest->qemu_status ? EX_FAILED : EX_UNAVAILABLE;
+        diag_note("%s: QEMU ended with status %d before the agent had started", name,
+                  WEXITSTATUS(guest->qemu_status));
+    return guest->source.records || guest->verdict || !guest->qemu_status ? EX_FAILED
+                                                                          : EX_UNAVAILABLE;
 }
 
 /* The log closes at ExitBootServices, and the text that was asked for may come long after that. */
@@ -313,7 +332,8 @@ static void wait_for_until(struct guest *guest)
 {
     bool may_come = guest->exit.reason == EXIT_BOOT_SERVICES || guest->exit.reason == EXIT_STOPPED;
 
-    while (guest->request->boot.until && may_come && guest->qemu && !guest->verdict && !source_signal()) {
+    while (guest->request->boot.until && may_come && guest->qemu && !guest->verdict &&
+           !source_signal()) {
         usleep(LINK_WAIT_MS * 1000);
         watch(guest);
     }
@@ -357,7 +377,8 @@ static int open_monitor(int *far_end)
     static const char greeting[] = "{\"execute\": \"qmp_capabilities\"}\n";
     int ends[2];
 
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0 || write(ends[0], greeting, strlen(greeting)) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0 ||
+        write(ends[0], greeting, strlen(greeting)) < 0)
         diag_fail(EX_OSERR, "cannot make a socket: %m");
     *far_end = ends[1];
     return ends[0];
@@ -375,7 +396,8 @@ static void start_qemu(struct guest *guest, const struct qemu_channels *channels
         diag_note("%.*s", (int)line.used, line.buffer);
         output_close(&line);
     }
-    guest->qemu = child_start((const char *const *)command.words.items, command.descriptors.items, (int)command.descriptors.count);
+    guest->qemu = child_start((const char *const *)command.words.items, command.descriptors.items,
+                              (int)command.descriptors.count);
     qemu_command_free(&command);
 }
 
@@ -386,8 +408,11 @@ struct source *boot_target(const struct target_request *wanted)
     struct qemu_channels channels = {.buffer = -1};
     char *pipes = NULL;
 
-    guest->source = (struct source){.operations = &operations, .name = wanted->name ? wanted->name : wanted->boot.disk,
-                                    .can_request = true, .owns_session = true, .passes_on_signal = true};
+    guest->source = (struct source){.operations = &operations,
+                                    .name = wanted->name ? wanted->name : wanted->boot.disk,
+                                    .can_request = true,
+                                    .owns_session = true,
+                                    .passes_on_signal = true};
     guest->source.status.bytes_per_second_limit = wanted->link.baud / 10;
     guest->request = wanted;
     guest->console = (struct console){.sink = on_console_line, .context = guest};

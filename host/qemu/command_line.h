@@ -6,7 +6,7 @@
 #include "host/util/array.h"
 
 struct qemu_command {
-    ARRAY(char *) words;     /* ends with NULL */
+    ARRAY(char *) words;    /* ends with NULL */
     ARRAY(int) descriptors; /* the child's, from 0 */
 };
 
@@ -21,7 +21,8 @@ bool qemu_uses_serial(const struct boot_options *boot);
 size_t qemu_buffer_bytes(const struct boot_options *boot);
 
 /* Exits with a message if the request cannot be met. */
-struct qemu_command qemu_command_build(const struct target_request *request, const struct qemu_channels *channels);
+struct qemu_command qemu_command_build(const struct target_request *request,
+                                       const struct qemu_channels *channels);
 
 /* Closes the descriptors that it opened itself. */
 void qemu_command_free(struct qemu_command *command);

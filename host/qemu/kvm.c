@@ -63,7 +63,8 @@ const char *kvm_obstacle(void)
     int kvm = open("/dev/kvm", O_RDWR | O_CLOEXEC);
 
     if (kvm < 0)
-        return errno == EACCES || errno == EPERM ? "you may not open /dev/kvm; join the kvm group" : "this machine has no /dev/kvm";
+        return errno == EACCES || errno == EPERM ? "you may not open /dev/kvm; join the kvm group"
+                                                 : "this machine has no /dev/kvm";
 
     const char *obstacle = NULL;
 

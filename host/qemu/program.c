@@ -25,11 +25,14 @@ enum program_kind program_kind(const char *path)
 {
     struct stat status;
     size_t size = 0;
-    const char *bytes = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? map_file(path, &size) : NULL;
+    const char *bytes =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? map_file(path, &size) : NULL;
     enum program_kind kind = PROGRAM_NONE;
 
     if (bytes && size >= SELFMAG)
-        kind = memcmp(bytes, ELFMAG, SELFMAG) == 0 ? PROGRAM_KERNEL : memcmp(bytes, "MZ", 2) == 0 ? PROGRAM_UEFI : kind;
+        kind = memcmp(bytes, ELFMAG, SELFMAG) == 0 ? PROGRAM_KERNEL
+               : memcmp(bytes, "MZ", 2) == 0       ? PROGRAM_UEFI
+                                                   : kind;
     unmap_file(bytes, size);
     return kind;
 }
@@ -67,7 +70,8 @@ int open_uefi_program(const char *path)
     const uint8_t *bytes = read_whole(path, &size);
     struct pe_image pe;
 
-    if (!pe_open(&pe, bytes, size, false) || pe.header->subsystem - (unsigned)PE_SUBSYSTEM_EFI_APPLICATION > 2)
+    if (!pe_open(&pe, bytes, size, false) ||
+        pe.header->subsystem - (unsigned)PE_SUBSYSTEM_EFI_APPLICATION > 2)
         diag_fail(EX_DATAERR, "%s: is not an x86-64 UEFI program", path);
 
     int descriptor = memory_file(bytes, size);
@@ -90,9 +94,14 @@ static const uint32_t *multiboot_header(const uint8_t *bytes, size_t size)
 static void narrow_headers(int descriptor, const uint8_t *bytes, size_t size, const char *path)
 {
     const Elf64_Ehdr *wide = (const void *)bytes;
-    Elf32_Ehdr header = {.e_type = ET_EXEC, .e_machine = EM_386, .e_version = EV_CURRENT,
-                         .e_entry = (Elf32_Addr)wide->e_entry, .e_phoff = (Elf32_Off)size,
-                         .e_ehsize = sizeof(header), .e_phentsize = sizeof(Elf32_Phdr), .e_phnum = wide->e_phnum};
+    Elf32_Ehdr header = {.e_type = ET_EXEC,
+                         .e_machine = EM_386,
+                         .e_version = EV_CURRENT,
+                         .e_entry = (Elf32_Addr)wide->e_entry,
+                         .e_phoff = (Elf32_Off)size,
+                         .e_ehsize = sizeof(header),
+                         .e_phentsize = sizeof(Elf32_Phdr),
+                         .e_phnum = wide->e_phnum};
     Elf64_Phdr from;
 
     if (wide->e_phoff > size || wide->e_phnum > (size - wide->e_phoff) / sizeof(from))
@@ -103,8 +112,14 @@ static void narrow_headers(int descriptor, const uint8_t *bytes, size_t size, co
     for (size_t i = 0; i < wide->e_phnum; i++) {
         memcpy(&from, bytes + wide->e_phoff + i * sizeof(from), sizeof(from));
 
-        Elf32_Phdr to = {from.p_type, (Elf32_Off)from.p_offset, (Elf32_Addr)from.p_vaddr, (Elf32_Addr)from.p_paddr,
-                         (Elf32_Word)from.p_filesz, (Elf32_Word)from.p_memsz, from.p_flags, (Elf32_Word)from.p_align};
+        Elf32_Phdr to = {from.p_type,
+                         (Elf32_Off)from.p_offset,
+                         (Elf32_Addr)from.p_vaddr,
+                         (Elf32_Addr)from.p_paddr,
+                         (Elf32_Word)from.p_filesz,
+                         (Elf32_Word)from.p_memsz,
+                         from.p_flags,
+                         (Elf32_Word)from.p_align};
 
         put(descriptor, &to, sizeof(to), size + i * sizeof(to));
     }
@@ -117,9 +132,12 @@ int open_kernel(const char *path)
     const uint8_t *bytes = read_whole(path, &size);
     const uint32_t *multiboot = multiboot_header(bytes, size);
 
-    if (size < sizeof(Elf64_Ehdr) || (!multiboot && !memmem(bytes, size, pvh_note, sizeof(pvh_note))))
-        diag_fail(EX_DATAERR, "%s: has neither a PVH note nor a multiboot header, so QEMU cannot boot it. "
-                  "For a GNU-EFI program, name the .efi file", path);
+    if (size < sizeof(Elf64_Ehdr) ||
+        (!multiboot && !memmem(bytes, size, pvh_note, sizeof(pvh_note))))
+        diag_fail(EX_DATAERR,
+                  "%s: has neither a PVH note nor a multiboot header, so QEMU cannot boot it. "
+                  "For a GNU-EFI program, name the .efi file",
+                  path);
 
     int descriptor = memory_file(bytes, size);
 
@@ -132,19 +150,18 @@ int open_kernel(const char *path)
 static const char *find_firmware(void)
 {
     static const char *const places[] = {
-        "/usr/share/ovmf/OVMF.fd",             /* Debian and Ubuntu */
-        "/usr/share/OVMF/OVMF_CODE_4M.fd",
-        "/usr/share/edk2/ovmf/OVMF_CODE.fd",   /* Fedora */
-        "/usr/share/edk2/x64/OVMF.4m.fd",      /* Arch */
-        "/usr/share/edk2/x64/OVMF.fd",
-        "/usr/share/edk2-ovmf/x64/OVMF.fd",
+        "/usr/share/ovmf/OVMF.fd", /* Debian and Ubuntu */
+        "/usr/share/OVMF/OVMF_CODE_4M.fd", "/usr/share/edk2/ovmf/OVMF_CODE.fd", /* Fedora */
+        "/usr/share/edk2/x64/OVMF.4m.fd",                                       /* Arch */
+        "/usr/share/edk2/x64/OVMF.fd",     "/usr/share/edk2-ovmf/x64/OVMF.fd",
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
         if (access(places[i], R_OK) == 0)
             return places[i];
     }
-    diag_fail(EX_UNAVAILABLE, "cannot find OVMF. Install it (Debian: ovmf; Fedora and Arch: edk2-ovmf), or give --firmware FILE");
+    diag_fail(EX_UNAVAILABLE, "cannot find OVMF. Install it (Debian: ovmf; Fedora and Arch: "
+                              "edk2-ovmf), or give --firmware FILE");
 }
 
 /* Returns the offset of what it has put before `end`. */
@@ -153,7 +170,8 @@ static size_t put_firmware(int descriptor, const char *path, size_t end)
     size_t size;
     const uint8_t *bytes = read_whole(path, &size);
 
-    if (size % 4096 || size > MIN(end, (size_t)LARGEST_FIRMWARE) || memcmp(bytes + 40, "_FVH", 4) != 0)
+    if (size % 4096 || size > MIN(end, (size_t)LARGEST_FIRMWARE) ||
+        memcmp(bytes + 40, "_FVH", 4) != 0)
         diag_fail(EX_DATAERR, "%s: is not an OVMF image", path);
     put(descriptor, bytes, size, end - size);
     unmap_file(bytes, size);

@@ -4,16 +4,20 @@ static const double NOISE_DEVIATIONS = 3;
 
 bool change_is_noise(const struct change *change)
 {
-    return change_size(change) * change_size(change) <= NOISE_DEVIATIONS * NOISE_DEVIATIONS * change->variance;
+    return change_size(change) * change_size(change) <=
+           NOISE_DEVIATIONS * NOISE_DEVIATIONS * change->variance;
 }
 
 /* Offsets and the suffixes of a compiler's clones do not survive a rebuild. */
-static struct change *change_of(struct comparison *comparison, const struct profile *profile, uint32_t id)
+static struct change *change_of(struct comparison *comparison, const struct profile *profile,
+                                uint32_t id)
 {
-    static const char *const suffixes[] = {".constprop.", ".isra.", ".part.", ".cold", ".lto_priv.", ".llvm.", " [clone "};
+    static const char *const suffixes[] = {".constprop.", ".isra.", ".part.",  ".cold",
+                                           ".lto_priv.",  ".llvm.", " [clone "};
     const struct profile_function *function = &profile->functions[id];
-    char *name = function->kind == PROFILE_FUNCTION_NAMELESS ? xasprintf("[no symbol in %s]", function_image_name(profile, id))
-                                                             : xstrdup(function->name);
+    char *name = function->kind == PROFILE_FUNCTION_NAMELESS
+                     ? xasprintf("[no symbol in %s]", function_image_name(profile, id))
+                     : xstrdup(function->name);
 
     for (size_t i = ARRAY_SIZE(suffixes); i--;) {
         char *suffix = strstr(name, suffixes[i]);
@@ -33,13 +37,15 @@ static struct change *change_of(struct comparison *comparison, const struct prof
 
 void comparison_build(struct comparison *comparison, struct selection base, struct selection new)
 {
-    *comparison = (struct comparison){.sides = {base, new}, .total = {.name = "total", .image = ""}};
+    *comparison =
+        (struct comparison){.sides = {base, new}, .total = {.name = "total", .image = ""}};
     for (int side = 0; side < 2; side++) {
         struct ranking ranking;
 
         ranking_build(&ranking, &comparison->sides[side]);
         array_each (entry, &ranking.functions) {
-            struct change *change = change_of(comparison, comparison->sides[side].profile, entry->function);
+            struct change *change =
+                change_of(comparison, comparison->sides[side].profile, entry->function);
 
             change->costs[side] += (double)entry->self.cost;
             change->variance += entry->self_variance;

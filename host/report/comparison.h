@@ -1,4 +1,5 @@
-/* Two profiles' functions, matched by name, since addresses and file names change between builds. */
+/* Two profiles' functions, matched by name, since addresses and file names change between builds.
+ */
 #ifndef HOST_REPORT_COMPARISON_H
 #define HOST_REPORT_COMPARISON_H
 
@@ -14,7 +15,8 @@ struct change {
 struct comparison {
     struct selection sides[2];
     struct change total;
-    ARRAY(struct change) changes; /* of self cost; after comparison_sort(), the greatest growth first */
+    ARRAY(struct change)
+    changes; /* of self cost; after comparison_sort(), the greatest growth first */
     struct intern names;
 };
 

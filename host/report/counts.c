@@ -13,7 +13,8 @@ static const struct ratio {
 } ratios[] = {
     {EVENT_INSTRUCTIONS, EVENT_CYCLES, "instructions_per_cycle", " instructions per cycle", 1},
     {EVENT_BRANCH_MISSES, EVENT_BRANCHES, "branch_miss_percent", "% of branches missed", 100},
-    {EVENT_CACHE_MISSES, EVENT_CACHE_REFERENCES, "cache_miss_percent", "% of cache references missed", 100},
+    {EVENT_CACHE_MISSES, EVENT_CACHE_REFERENCES, "cache_miss_percent",
+     "% of cache references missed", 100},
 };
 
 bool count_rounds_advance(struct count_rounds *rounds, const struct pmclog_header *record)
@@ -38,10 +39,12 @@ bool count_rounds_advance(struct count_rounds *rounds, const struct pmclog_heade
     for (size_t event = 0; event < total->event_count; event++)
         total->names[event] = profile->events[event].name;
     total->values[reading->cpu][reading->event] = reading->value;
-    total->seconds = log->tsc_hz ? (double)(reading->tsc - log->first_tsc) / (double)log->tsc_hz : -1;
+    total->seconds =
+        log->tsc_hz ? (double)(reading->tsc - log->first_tsc) / (double)log->tsc_hz : -1;
     total->emulated = profile->events[reading->event].emulated;
     rounds->is_final = reading->final;
-    rounds->is_open = reading->final || reading->event + 1 != total->event_count || reading->cpu + 1 != total->cpu_count;
+    rounds->is_open = reading->final || reading->event + 1 != total->event_count ||
+                      reading->cpu + 1 != total->cpu_count;
     return !rounds->is_open;
 }
 
@@ -71,7 +74,8 @@ static bool work_out(const struct count_table *table, const struct ratio *ratio,
     struct event_spec spec;
 
     for (size_t event = 0; event < table->event_count; event++) {
-        if (event_spec_parse(&spec, table->names[event], strlen(table->names[event])) || spec.modifiers != SELECT_RINGS)
+        if (event_spec_parse(&spec, table->names[event], strlen(table->names[event])) ||
+            spec.modifiers != SELECT_RINGS)
             continue;
         part = spec.kind == ratio->part ? (double)total_of(table, event) : part;
         whole = spec.kind == ratio->whole ? (double)total_of(table, event) : whole;
@@ -91,7 +95,8 @@ void count_table_write(struct output *out, const struct count_table *table)
 
     output_text(out, "  CPU");
     for (size_t event = 0; event < table->event_count; event++) {
-        output_repeat(out, ' ', (size_t)column_width(table->names[event]) - strlen(table->names[event]));
+        output_repeat(out, ' ',
+                      (size_t)column_width(table->names[event]) - strlen(table->names[event]));
         output_escaped(out, table->names[event], ESCAPE_TEXT);
     }
     for (size_t cpu = 0; cpu < table->cpu_count + (table->cpu_count > 1); cpu++) {
@@ -101,7 +106,8 @@ void count_table_write(struct output *out, const struct count_table *table)
             output_text(out, "\ntotal");
         for (size_t event = 0; event < table->event_count; event++)
             output_printf(out, "%*" PRIu64, column_width(table->names[event]),
-                          cpu < table->cpu_count ? table->values[cpu][event] : total_of(table, event));
+                          cpu < table->cpu_count ? table->values[cpu][event]
+                                                 : total_of(table, event));
     }
     output_text(out, "\n\n");
     for (size_t i = 0; i < ARRAY_SIZE(ratios); i++) {
@@ -118,7 +124,9 @@ void count_table_write_json(struct output *out, const struct count_table *table,
 {
     double value;
 
-    output_printf(out, "{\"final\": %s, \"emulated\": %s, \"seconds\": ", is_final ? "true" : "false", table->emulated ? "true" : "false");
+    output_printf(out,
+                  "{\"final\": %s, \"emulated\": %s, \"seconds\": ", is_final ? "true" : "false",
+                  table->emulated ? "true" : "false");
     if (table->seconds >= 0)
         output_printf(out, "%.9f", table->seconds);
     else

@@ -32,7 +32,8 @@ static inline void edge_count(struct edge_table *table, struct edge_key key, uin
     uint32_t latest = key.location < table->latest.count ? table->latest.items[key.location] : 0;
     struct edge *edge = latest ? &table->edges.items[latest - 1] : NULL;
 
-    if (!edge || edge->key.callee != key.callee || edge->key.level != key.level || edge->key.event != key.event)
+    if (!edge || edge->key.callee != key.callee || edge->key.level != key.level ||
+        edge->key.event != key.event)
         edge = edge_find(table, key);
     count_add(&edge->count, (struct profile_count){1, cost});
 }

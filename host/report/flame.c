@@ -57,7 +57,8 @@ static bool place(void *context, const struct tree_node *node)
     layout->total = node->depth ? layout->total : node->parent.cost;
     array_slot(&layout->next_left, node->depth + 1);
 
-    struct box box = {layout->next_left.items[node->depth], percent(node->total.cost, layout->total) / 100 * (WIDTH - 2 * MARGIN),
+    struct box box = {layout->next_left.items[node->depth],
+                      percent(node->total.cost, layout->total) / 100 * (WIDTH - 2 * MARGIN),
                       node->depth, node->function, node->total};
 
     layout->next_left.items[node->depth] += box.width;
@@ -74,7 +75,8 @@ static void write_label(struct output *out, const char *name, double width)
     size_t room = (size_t)((width - 6) / LETTER_WIDTH), length = strlen(name);
     bool is_cut = length > room;
 
-    for (length = is_cut ? room - 2 : length; length && ((unsigned char)name[length] & 0xC0) == 0x80;)
+    for (length = is_cut ? room - 2 : length;
+         length && ((unsigned char)name[length] & 0xC0) == 0x80;)
         length--;
 
     char *shown = xasprintf("%.*s%s", (int)length, name, is_cut ? ".." : "");
@@ -83,7 +85,8 @@ static void write_label(struct output *out, const char *name, double width)
     free(shown);
 }
 
-static void write_box(struct output *out, const struct layout *layout, const struct box *box, uint32_t colour)
+static void write_box(struct output *out, const struct layout *layout, const struct box *box,
+                      uint32_t colour)
 {
     const struct profile *profile = layout->selection.profile;
     const char *name = profile->functions[box->function].name;
@@ -91,10 +94,13 @@ static void write_box(struct output *out, const struct layout *layout, const str
 
     output_text(out, "<g><title>");
     output_escaped(out, name, ESCAPE_HTML);
-    output_printf(out, " (%" PRIu64 " samples, %.2f%%) ", box->count.samples, percent(box->count.cost, layout->total));
+    output_printf(out, " (%" PRIu64 " samples, %.2f%%) ", box->count.samples,
+                  percent(box->count.cost, layout->total));
     output_escaped(out, function_image_name(profile, box->function), ESCAPE_HTML);
-    output_printf(out, "</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>",
-                  MARGIN + box->left, top, MAX(box->width - 0.5, NARROWEST), ROW - 1, colour);
+    output_printf(
+        out,
+        "</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>",
+        MARGIN + box->left, top, MAX(box->width - 0.5, NARROWEST), ROW - 1, colour);
     if (box->width > 6 + 4 * LETTER_WIDTH) {
         output_printf(out, "<text x=\"%.1f\" y=\"%zu\">", MARGIN + box->left + 3, top + ROW - 5);
         write_label(out, name, box->width);
@@ -103,24 +109,31 @@ static void write_box(struct output *out, const struct layout *layout, const str
     output_text(out, "</g>\n");
 }
 
-void flame_write(struct output *out, const struct selection *selection, const struct flame_style *style)
+void flame_write(struct output *out, const struct selection *selection,
+                 const struct flame_style *style)
 {
     struct layout layout = {.selection = *selection};
     const struct profile *profile = selection->profile;
 
     if (selection->event != PROFILE_NONE)
-        tree_walk(selection->profile, &(struct tree_options){.event = selection->event, .by_name = true, .frames = selection_frames},
+        tree_walk(selection->profile,
+                  &(struct tree_options){
+                      .event = selection->event, .by_name = true, .frames = selection_frames},
                   place, &layout);
-    output_printf(out, "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" font-family=\"monospace\" font-size=\"11\">\n"
-                  "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<text x=\"%d\" y=\"24\" font-size=\"16\">",
+    output_printf(out,
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+                  "font-family=\"monospace\" font-size=\"11\">\n"
+                  "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<text x=\"%d\" y=\"24\" "
+                  "font-size=\"16\">",
                   WIDTH, HEADING + layout.rows * ROW + MARGIN, MARGIN);
     output_escaped(out, style->title, ESCAPE_HTML);
     output_printf(out, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">", MARGIN);
     output_escaped(out, style->subtitle, ESCAPE_HTML);
     output_text(out, "</text>\n");
     array_each (box, &layout.boxes)
-        write_box(out, &layout, box, style->colour ? style->colour(style->context, box->function)
-                                                   : image_colour(profile, profile->functions[box->function].image));
+        write_box(out, &layout, box,
+                  style->colour ? style->colour(style->context, box->function)
+                                : image_colour(profile, profile->functions[box->function].image));
     output_text(out, "</svg>\n");
     array_free(&layout.boxes);
     array_free(&layout.next_left);

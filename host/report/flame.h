@@ -13,7 +13,8 @@ struct flame_style {
     void *context;
 };
 
-void flame_write(struct output *out, const struct selection *selection, const struct flame_style *style);
+void flame_write(struct output *out, const struct selection *selection,
+                 const struct flame_style *style);
 
 /* The same for an image in every report. */
 uint32_t image_colour(const struct profile *profile, uint32_t image);

@@ -9,7 +9,8 @@ char *function_label(const struct profile *profile, uint32_t id, bool by_address
 {
     const struct profile_function *function = &profile->functions[id];
 
-    if (by_address && function->kind == PROFILE_FUNCTION_NAMELESS && profile->images[function->image].symbol_file)
+    if (by_address && function->kind == PROFILE_FUNCTION_NAMELESS &&
+        profile->images[function->image].symbol_file)
         return xasprintf("0x%" PRIx64, function_address(profile, id));
     return escape_copy(function->name, ESCAPE_TEXT);
 }

@@ -11,12 +11,14 @@ static inline uint64_t link_address(const struct profile *profile, uint32_t imag
 
 static inline uint64_t location_address(const struct profile *profile, uint32_t location)
 {
-    return link_address(profile, profile->locations[location].image, profile->locations[location].offset);
+    return link_address(profile, profile->locations[location].image,
+                        profile->locations[location].offset);
 }
 
 static inline uint64_t function_address(const struct profile *profile, uint32_t function)
 {
-    return link_address(profile, profile->functions[function].image, profile->functions[function].start);
+    return link_address(profile, profile->functions[function].image,
+                        profile->functions[function].start);
 }
 
 /* The file that names an image's code, or else the image's own name. */
@@ -24,10 +26,12 @@ static inline const char *image_label(const struct profile *profile, uint32_t im
 {
     if (image == PROFILE_NONE)
         return "???";
-    return profile->images[image].symbol_file ? profile->images[image].symbol_file : profile->images[image].name;
+    return profile->images[image].symbol_file ? profile->images[image].symbol_file
+                                              : profile->images[image].name;
 }
 
-/* Both return escaped text for the caller to free. With `by_address`, a bare address stands for no name. */
+/* Both return escaped text for the caller to free. With `by_address`, a bare address stands for no
+ * name. */
 char *function_label(const struct profile *profile, uint32_t function, bool by_address);
 char *location_label(const struct profile *profile, uint32_t location, bool by_address);
 

@@ -6,7 +6,8 @@ void timeline_process(struct report *report, const struct profile_sample *sample
 {
     struct timeline *timeline = report->state;
 
-    array_push(&timeline->samples, (struct timed_sample){sample->tsc, sample->cost, sample->stack, sample->log});
+    array_push(&timeline->samples,
+               (struct timed_sample){sample->tsc, sample->cost, sample->stack, sample->log});
 }
 
 void timeline_shutdown(struct report *report)
@@ -27,7 +28,8 @@ void timeline_build(struct timeline *timeline, const struct selection *selection
     for (size_t i = 0; i < profile->stack_count; i++) {
         uint32_t node = PROFILE_NONE;
 
-        for (size_t level = selection_functions(selection, profile->stacks[i], functions); level--;) {
+        for (size_t level = selection_functions(selection, profile->stacks[i], functions);
+             level--;) {
             uint64_t *child = map_slot(&children, map_pair(node, functions[level]));
 
             if (!*child) {
@@ -59,7 +61,8 @@ double timeline_time(const struct profile *profile, uint32_t log, uint64_t tsc)
         const struct profile_log *part = &profile->logs[i];
         uint64_t end = MIN(i < log ? part->last_tsc : tsc, part->last_tsc);
 
-        time += (double)(MAX(end, part->first_tsc) - part->first_tsc) / (calibrated ? (double)part->tsc_hz / 1e3 : 1e6);
+        time += (double)(MAX(end, part->first_tsc) - part->first_tsc) /
+                (calibrated ? (double)part->tsc_hz / 1e3 : 1e6);
     }
     return time;
 }

@@ -9,11 +9,13 @@ struct timeline {
     ARRAY(struct timed_sample {
         uint64_t tsc, cost;
         uint32_t stack, log;
-    }) samples;
+    })
+    samples;
     ARRAY(struct path_node {
         uint32_t parent; /* PROFILE_NONE at the root; always an earlier node */
         uint32_t function;
-    }) nodes;
+    })
+    nodes;
     ARRAY(uint32_t) node_of_stack; /* PROFILE_NONE if the stack is not selected */
 };
 

@@ -8,7 +8,11 @@
 struct console {
     console_sink *sink;
     void *context;
-    enum { CONSOLE_TEXT, CONSOLE_ESCAPE, CONSOLE_SEQUENCE } state;
+    enum {
+        CONSOLE_TEXT,
+        CONSOLE_ESCAPE,
+        CONSOLE_SEQUENCE
+    } state;
     size_t length;
     char line[1024];
 };

@@ -35,7 +35,9 @@ static bool make_raw(int descriptor, uint64_t baud)
     terminal.descriptor = descriptor;
     registered = registered || atexit(restore_terminal) == 0;
 
-    struct termios2 raw = {.c_cflag = BOTHER | CS8 | CREAD | CLOCAL, .c_ispeed = (speed_t)baud, .c_ospeed = (speed_t)baud};
+    struct termios2 raw = {.c_cflag = BOTHER | CS8 | CREAD | CLOCAL,
+                           .c_ispeed = (speed_t)baud,
+                           .c_ospeed = (speed_t)baud};
 
     raw.c_cc[VMIN] = 1;
     return ioctl(descriptor, TCSETS2, &raw) == 0;
@@ -59,7 +61,9 @@ static int connect_unix(const char *path)
     if (strlen(path) >= sizeof(address.sun_path))
         return give_up(descriptor);
     memcpy(address.sun_path, path, strlen(path));
-    return connect(descriptor, (struct sockaddr *)&address, sizeof(address)) == 0 ? descriptor : give_up(descriptor);
+    return connect(descriptor, (struct sockaddr *)&address, sizeof(address)) == 0
+               ? descriptor
+               : give_up(descriptor);
 }
 
 static int open_tcp(const char *name, bool listens)
@@ -78,11 +82,13 @@ static int open_tcp(const char *name, bool listens)
     free(host);
     if (error)
         diag_fail(EX_NOHOST, "%s: %s", name, gai_strerror(error));
-    for (const struct addrinfo *address = found; address && descriptor < 0; address = address->ai_next) {
+    for (const struct addrinfo *address = found; address && descriptor < 0;
+         address = address->ai_next) {
         descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
         if (listens)
             setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-        if (listens ? bind(descriptor, address->ai_addr, address->ai_addrlen) != 0 || listen(descriptor, 1) != 0
+        if (listens ? bind(descriptor, address->ai_addr, address->ai_addrlen) != 0 ||
+                          listen(descriptor, 1) != 0
                     : connect(descriptor, address->ai_addr, address->ai_addrlen) != 0)
             descriptor = give_up(descriptor);
     }
@@ -122,7 +128,9 @@ void endpoint_fail(const char *name)
         advice = "; is the adapter plugged in?";
     else if (errno == ECONNREFUSED)
         advice = "; is QEMU or ser2net listening there?";
-    diag_fail(errno == EACCES ? EX_NOPERM : errno == ECONNREFUSED ? EX_UNAVAILABLE : EX_NOINPUT,
+    diag_fail(errno == EACCES         ? EX_NOPERM
+              : errno == ECONNREFUSED ? EX_UNAVAILABLE
+                                      : EX_NOINPUT,
               "%s: cannot open: %m%s", name, advice);
 }
 
@@ -138,7 +146,8 @@ bool is_network_name(const char *name)
 {
     const char *colon = strrchr(name, ':');
 
-    return colon && colon[1] && !strchr(name, '/') && !colon[1 + strspn(colon + 1, "0123456789")] && access(name, F_OK) != 0;
+    return colon && colon[1] && !strchr(name, '/') && !colon[1 + strspn(colon + 1, "0123456789")] &&
+           access(name, F_OK) != 0;
 }
 
 int network_connect(const char *host_and_port)

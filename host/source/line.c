@@ -83,7 +83,8 @@ void line_add(struct line *line, const uint8_t *bytes, size_t size)
 
     if (line->records_taken == line->records.used)
         line->records_taken = line->records.used = 0;
-    if (!line->bytes && size >= sizeof(struct pmclog_header) && pmclog_header_is_sound((const void *)bytes))
+    if (!line->bytes && size >= sizeof(struct pmclog_header) &&
+        pmclog_header_is_sound((const void *)bytes))
         line->splitter = log_splitter_new();
     line->bytes += size;
     while (at < size && !line->splitter) {
@@ -121,15 +122,19 @@ const char *line_diagnosis(const struct line *line)
 {
     if (line->splitter && log_splitter_damage(line->splitter)->places)
         return line->saw_return_newline && !line->saw_bare_newline
-                   ? "the line turns LF into CR LF, which damages plain pmclog; make it raw, or drop --raw"
-                   : "the plain log is damaged; without --raw the line is checked, and mends itself";
+                   ? "the line turns LF into CR LF, which damages plain pmclog; make it raw, or "
+                     "drop --raw"
+                   : "the plain log is damaged; without --raw the line is checked, and mends "
+                     "itself";
     if (line->record_count || line->has_reply)
         return NULL;
     if (!line->bytes)
-        return "the target is silent; check the cable and the port, and that the agent runs with --serial";
+        return "the target is silent; check the cable and the port, and that the agent runs with "
+               "--serial";
     if (line->whole_frames)
         return "frames arrive, but not yet the start of an epoch";
-    if (line->damaged_frames > 2 && line->odd_bytes < line->bytes / 2 && line->odd_bytes > line->bytes / 16)
+    if (line->damaged_frames > 2 && line->odd_bytes < line->bytes / 2 &&
+        line->odd_bytes > line->bytes / 16)
         return "frames arrive damaged; the line must carry 8 data bits with no parity";
     if (line->odd_bytes > line->bytes / 8)
         return "only noise arrives; the baud rate is probably wrong (see --baud)";

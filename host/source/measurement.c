@@ -27,12 +27,15 @@ static void add_rate(struct output *text, uint64_t period, uint64_t frequency)
 /* As many of the everyday events as the CPU has and can hold at once. */
 static void add_usual_counts(struct output *text, const struct event_target *target)
 {
-    static const enum event_kind usual[] = {EVENT_CYCLES, EVENT_INSTRUCTIONS, EVENT_BRANCHES,
-                                            EVENT_BRANCH_MISSES, EVENT_CACHE_REFERENCES, EVENT_CACHE_MISSES};
+    static const enum event_kind usual[] = {EVENT_CYCLES,           EVENT_INSTRUCTIONS,
+                                            EVENT_BRANCHES,         EVENT_BRANCH_MISSES,
+                                            EVENT_CACHE_REFERENCES, EVENT_CACHE_MISSES};
     const struct cpu_description *cpu = target->cpus;
-    bool counts = target->cpu_count && cpu->kind != PMU_NONE && (cpu->health == PMU_UNPROBED || cpu->health >= PMU_INTERRUPT_TAKEN);
+    bool counts = target->cpu_count && cpu->kind != PMU_NONE &&
+                  (cpu->health == PMU_UNPROBED || cpu->health >= PMU_INTERRUPT_TAKEN);
     uint64_t free = counts ? cpu->counters & ~cpu->taken : 0;
-    int room = __builtin_popcountll(free & (COUNTERS_GENERAL | COUNTER_FIXED(0) | COUNTER_FIXED(1)));
+    int room =
+        __builtin_popcountll(free & (COUNTERS_GENERAL | COUNTER_FIXED(0) | COUNTER_FIXED(1)));
 
     if (!counts)
         output_text(text, "-s time ");
@@ -52,13 +55,15 @@ char *measurement_options(const struct target_request *request, const struct cpu
 
     if (measurement->period && measurement->frequency)
         usage_error("-n and -F cannot be used together");
-    for (const struct requested_event *event = measurement->events; event < measurement->events + measurement->event_count; event++) {
+    for (const struct requested_event *event = measurement->events;
+         event < measurement->events + measurement->event_count; event++) {
         struct event_list list = {0};
         int status = events_resolve(&list, event->name, &target);
 
         if (status)
             exit(status);
-        add_rate(&text, event->period ? event->period : measurement->period, frequency ? frequency : 1000);
+        add_rate(&text, event->period ? event->period : measurement->period,
+                 frequency ? frequency : 1000);
         for (size_t i = 0; i < list.count; i++)
             output_printf(&text, "%s %s ", event->counting ? "-s" : "-e", list.spellings[i]);
         event_list_free(&list);

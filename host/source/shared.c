@@ -25,7 +25,8 @@ struct shared_source {
     size_t size;
     struct shared_reader reader;
     bool is_open, writer_gone;
-    bool has_name; /* otherwise it is a file in memory, whose owner knows when the writer has gone */
+    bool
+        has_name; /* otherwise it is a file in memory, whose owner knows when the writer has gone */
     enum shared_status refusal;
     uint64_t damaged, left_to_drain;
     uint64_t record[PMCLOG_MAX_RECORD / 8];
@@ -54,14 +55,17 @@ static void drain(struct source *source)
 static bool is_abandoned(const struct shared_source *shared)
 {
     signal(SIGIO, SIG_IGN);
-    return fcntl(shared->descriptor, F_SETLEASE, F_WRLCK) == 0 && fcntl(shared->descriptor, F_SETLEASE, F_UNLCK) == 0;
+    return fcntl(shared->descriptor, F_SETLEASE, F_WRLCK) == 0 &&
+           fcntl(shared->descriptor, F_SETLEASE, F_UNLCK) == 0;
 }
 
-static enum source_state next(struct source *source, int timeout_ms, const struct pmclog_header **result)
+static enum source_state next(struct source *source, int timeout_ms,
+                              const struct pmclog_header **result)
 {
     struct shared_source *shared = (struct shared_source *)source;
     struct pmclog_header *record = (struct pmclog_header *)shared->record;
-    enum shared_status status = try_open(shared) ? shared_reader_next(&shared->reader, record) : SHARED_EMPTY;
+    enum shared_status status =
+        try_open(shared) ? shared_reader_next(&shared->reader, record) : SHARED_EMPTY;
 
     *result = record;
     shared->is_open &= status != SHARED_REBOOTED;
@@ -82,7 +86,9 @@ static enum source_state next(struct source *source, int timeout_ms, const struc
     if (status != SHARED_EMPTY)
         return SOURCE_IDLE;
     if (shared->writer_gone)
-        return shared->is_open && source->records && shared_reader_salvage(&shared->reader, record) ? SOURCE_RECORD : SOURCE_END;
+        return shared->is_open && source->records && shared_reader_salvage(&shared->reader, record)
+                   ? SOURCE_RECORD
+                   : SOURCE_END;
     if (shared->has_name && shared->refusal != SHARED_EMPTY && is_abandoned(shared))
         drain(source);
     else
@@ -108,7 +114,8 @@ static bool request(struct source *source, const char *text, struct control_repl
     memcpy(buffer->request.bytes, text, strlen(text));
     __atomic_store_n(&buffer->request.sequence, sequence, __ATOMIC_RELEASE);
     while (__atomic_load_n(&buffer->reply.sequence, __ATOMIC_ACQUIRE) != sequence) {
-        if (monotonic_seconds() > deadline || (source->target_is_gone && source->target_is_gone(source->context)))
+        if (monotonic_seconds() > deadline ||
+            (source->target_is_gone && source->target_is_gone(source->context)))
             return false;
         poll(NULL, 0, POLL_MS);
     }
@@ -124,7 +131,8 @@ static int close_shared(struct source *source)
     if (shared->refusal == SHARED_OTHER_VERSION)
         diag_note("%s: was written by another version of the agent", source->name);
     else if (status)
-        diag_note("%s: something wrote over the shared buffer, so records are missing", source->name);
+        diag_note("%s: something wrote over the shared buffer, so records are missing",
+                  source->name);
     munmap(shared->memory, shared->size);
     close(shared->descriptor);
     free(shared);

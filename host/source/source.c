@@ -59,7 +59,9 @@ bool source_request(struct source *source, const char *request, struct control_r
 {
     *reply = (struct control_reply){0};
     if (strlen(request) > CONTROL_MAX_MESSAGE)
-        diag_fail(EX_USAGE, "the events and options take more than the %d bytes that a request holds", CONTROL_MAX_MESSAGE);
+        diag_fail(EX_USAGE,
+                  "the events and options take more than the %d bytes that a request holds",
+                  CONTROL_MAX_MESSAGE);
     if (!source->can_request || !source->operations->request(source, request, reply))
         return false;
     reply->text[sizeof(reply->text) - 1] = '\0';
@@ -83,7 +85,8 @@ void source_stop(struct source *source)
     source->drain_time = monotonic_seconds() + (will_close ? CLOSE_WAIT_SECONDS : 0);
 }
 
-enum source_state source_next(struct source *source, int timeout_ms, const struct pmclog_header **record)
+enum source_state source_next(struct source *source, int timeout_ms,
+                              const struct pmclog_header **record)
 {
     if (source->closed)
         return SOURCE_END;

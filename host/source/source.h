@@ -84,12 +84,12 @@ struct source {
     const struct source_operations *operations;
     const char *name;
     struct source_status status;
-    bool can_request; /* false for files and pipes, which have no way back to the target */
+    bool can_request;  /* false for files and pipes, which have no way back to the target */
     bool owns_session; /* we started it, so we stop it */
     bool stopping, draining, closed;
-    bool passes_on_signal; /* an interrupted run is a failed one */
+    bool passes_on_signal;        /* an interrupted run is a failed one */
     double stop_time, drain_time; /* by monotonic_seconds(); 0 for never */
-    double patience_seconds; /* by how much `drain_time` has been put off */
+    double patience_seconds;      /* by how much `drain_time` has been put off */
     uint64_t records;
 
     /* If set, a request gives up as soon as this says that the target is gone. */
@@ -100,7 +100,8 @@ struct source {
 struct source *shared_source_open(int descriptor, const char *name);
 
 /* Takes over the descriptors, which may be the same. `to_target` is -1 if there is no way back. */
-struct source *stream_source_adopt(int from_target, int to_target, const char *name, const struct source_options *options);
+struct source *stream_source_adopt(int from_target, int to_target, const char *name,
+                                   const struct source_options *options);
 struct source *stream_source_open(const char *name, const struct source_options *options);
 
 /* From here on SIGINT, SIGTERM and SIGHUP only ask sources to stop. */

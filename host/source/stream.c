@@ -38,7 +38,8 @@ static void wait_for_device(struct stream_source *stream, int timeout_ms)
 {
     bool two_way;
 
-    stream->from_target = stream->to_target = endpoint_open(stream->source.name, stream->baud, &two_way);
+    stream->from_target = stream->to_target =
+        endpoint_open(stream->source.name, stream->baud, &two_way);
     if (stream->from_target < 0) {
         poll(NULL, 0, timeout_ms);
         return;
@@ -92,7 +93,8 @@ static void diagnose(struct stream_source *stream)
     stream->diagnosed |= cause != NULL;
 }
 
-static enum source_state next(struct source *source, int timeout_ms, const struct pmclog_header **record)
+static enum source_state next(struct source *source, int timeout_ms,
+                              const struct pmclog_header **record)
 {
     struct stream_source *stream = (struct stream_source *)source;
 
@@ -112,7 +114,8 @@ static void listen_for(struct stream_source *stream, double seconds, uint32_t se
 
     const struct source *source = &stream->source;
 
-    while (!stream->ended && monotonic_seconds() < deadline && !(source->target_is_gone && source->target_is_gone(source->context)) &&
+    while (!stream->ended && monotonic_seconds() < deadline &&
+           !(source->target_is_gone && source->target_is_gone(source->context)) &&
            !(stream->line->has_reply && stream->line->reply_sequence == sequence))
         receive(stream, REQUEST_PAUSE_MS / 2);
 }
@@ -127,10 +130,13 @@ static bool request(struct source *source, const char *text, struct control_repl
     if (getrandom(&sequence, sizeof(sequence), 0) < 0)
         diag_fail(EX_OSERR, "cannot get a random number: %m");
 
-    uint32_t length = frame_write_message(frame, FRAME_REQUEST, sequence, text, (uint32_t)strlen(text));
+    uint32_t length =
+        frame_write_message(frame, FRAME_REQUEST, sequence, text, (uint32_t)strlen(text));
 
     for (int attempt = 0; attempt < REQUEST_TRIES && !stream->ended; attempt++) {
-        for (uint32_t at = 0; at < length && write(stream->to_target, frame + at, MIN(length - at, (uint32_t)REQUEST_BURST)) > 0; at += REQUEST_BURST)
+        for (uint32_t at = 0; at < length && write(stream->to_target, frame + at,
+                                                   MIN(length - at, (uint32_t)REQUEST_BURST)) > 0;
+             at += REQUEST_BURST)
             listen_for(stream, REQUEST_PAUSE_MS / 1e3 * (attempt + 1), sequence);
         listen_for(stream, REPLY_SECONDS, sequence);
         if (line->has_reply && line->reply_sequence == sequence) {
@@ -172,12 +178,14 @@ static int close_stream(struct source *source)
     return status;
 }
 
-struct source *stream_source_adopt(int from_target, int to_target, const char *name, const struct source_options *options)
+struct source *stream_source_adopt(int from_target, int to_target, const char *name,
+                                   const struct source_options *options)
 {
     static const struct source_operations operations = {next, request, NULL, drain, close_stream};
     struct stream_source *stream = xcalloc(1, sizeof(*stream));
 
-    stream->source = (struct source){.operations = &operations, .name = name, .can_request = to_target >= 0};
+    stream->source =
+        (struct source){.operations = &operations, .name = name, .can_request = to_target >= 0};
     stream->from_target = from_target;
     stream->to_target = to_target;
     stream->line = line_new(options);
@@ -196,11 +204,13 @@ struct source *stream_source_open(const char *name, const struct source_options 
     if (descriptor < 0)
         endpoint_fail(name);
 
-    struct stream_source *stream = (struct stream_source *)stream_source_adopt(descriptor, two_way ? descriptor : -1, name, options);
+    struct stream_source *stream = (struct stream_source *)stream_source_adopt(
+        descriptor, two_way ? descriptor : -1, name, options);
 
     stream->baud = baud;
     stream->is_device = two_way && isatty(descriptor);
     stream->opened_at = monotonic_seconds();
-    stream->source.status.bytes_per_second_limit = stream->is_device || options->baud ? baud / 10 : 0;
+    stream->source.status.bytes_per_second_limit =
+        stream->is_device || options->baud ? baud / 10 : 0;
     return &stream->source;
 }

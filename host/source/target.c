@@ -22,22 +22,28 @@ struct source *target_connect(const char *name, const struct source_options *opt
 void target_ask(struct source *source, const char *request, struct control_reply *reply)
 {
     if (!source->can_request)
-        diag_fail(EX_USAGE, "%s: has no way back to the target, so it cannot be told what to measure", source->name);
+        diag_fail(EX_USAGE,
+                  "%s: has no way back to the target, so it cannot be told what to measure",
+                  source->name);
     if (!source_request(source, request, reply))
-        diag_fail(EX_UNAVAILABLE, "%s: the agent does not answer. On a console's port it listens only with "
-                  "--serial PORT,control", source->name);
+        diag_fail(EX_UNAVAILABLE,
+                  "%s: the agent does not answer. On a console's port it listens only with "
+                  "--serial PORT,control",
+                  source->name);
     if (!reply->ok)
         diag_fail(EX_UNAVAILABLE, "%s: %s", source->name, reply->text);
 }
 
-size_t target_describe(struct source *source, struct cpu_description cpus[EVENT_CORE_TYPES], struct control_reply *first)
+size_t target_describe(struct source *source, struct cpu_description cpus[EVENT_CORE_TYPES],
+                       struct control_reply *first)
 {
     struct control_reply reply;
     size_t count = 1;
 
     target_ask(source, "status 0", first);
     cpus[0] = first->cpu;
-    for (uint32_t cpu = 1; cpu < first->cpu_count && count == 1 && (cpus[0].flags & CPU_IS_HYBRID); cpu++) {
+    for (uint32_t cpu = 1; cpu < first->cpu_count && count == 1 && (cpus[0].flags & CPU_IS_HYBRID);
+         cpu++) {
         char *request = xasprintf("status %u", cpu);
 
         target_ask(source, request, &reply);
@@ -65,7 +71,8 @@ void target_start(struct source *source, const struct target_request *request)
     struct cpu_description cpus[EVENT_CORE_TYPES];
     struct control_reply reply;
     size_t count = target_describe(source, cpus, &reply);
-    char *options = measurement_options(request, cpus, count, 0), *text = xasprintf("start %s", options);
+    char *options = measurement_options(request, cpus, count, 0),
+         *text = xasprintf("start %s", options);
 
     if (!reply.running)
         discard_old_records(source);
@@ -84,10 +91,12 @@ struct source *target_open(const struct target_request *request)
     struct measurement named = *measurement;
     struct control_reply reply;
 
-    /* With nothing named, an idle agent is started, and a running or unreachable one listened to. */
+    /* With nothing named, an idle agent is started, and a running or unreachable one listened to.
+     */
     named.usual_counts = false;
     if (measurement_is_asked(&named) ||
-        (source_request(source, "status 0", &reply) && !reply.running && (measurement->usual_counts || !reply.event_count))) {
+        (source_request(source, "status 0", &reply) && !reply.running &&
+         (measurement->usual_counts || !reply.event_count))) {
         target_start(source, request);
         source->owns_session = true;
     } else if (request->duration > 0) {

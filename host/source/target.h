@@ -28,7 +28,7 @@ struct measurement {
     uint64_t period;                /* -n; 0 if not given */
     uint64_t frequency;             /* -F; 0 if not given */
     const char *events_folder;      /* --events */
-    bool usual_counts; /* with no event named, count the everyday ones */
+    bool usual_counts;              /* with no event named, count the everyday ones */
     struct word_list agent_options; /* appended as they are; see agent/options.h */
 };
 
@@ -46,7 +46,8 @@ struct target_request {
 
 bool measurement_is_asked(const struct measurement *measurement);
 
-/* The agent's options for a request, with its events resolved for these CPUs. The caller frees them. */
+/* The agent's options for a request, with its events resolved for these CPUs. The caller frees
+ * them. */
 char *measurement_options(const struct target_request *request, const struct cpu_description *cpus,
                           size_t cpu_count, uint64_t usual_frequency);
 
@@ -67,7 +68,8 @@ struct source *target_connect(const char *name, const struct source_options *opt
 void target_ask(struct source *source, const char *request, struct control_reply *reply);
 
 /* One description for each of the target's core types. Returns how many. */
-size_t target_describe(struct source *source, struct cpu_description cpus[EVENT_CORE_TYPES], struct control_reply *first);
+size_t target_describe(struct source *source, struct cpu_description cpus[EVENT_CORE_TYPES],
+                       struct control_reply *first);
 
 /* Starts the request's measurement on a connected target. */
 void target_start(struct source *source, const struct target_request *request);

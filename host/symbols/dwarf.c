@@ -1,4 +1,5 @@
-/* Lines and inlined calls from an ELF file's DWARF. Each unit is indexed once, when first needed. */
+/* Lines and inlined calls from an ELF file's DWARF. Each unit is indexed once, when first needed.
+ */
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
@@ -54,7 +55,8 @@ static int outer_first(const void *left_item, const void *right_item)
 
     if (left->start != right->start)
         return COMPARE(left->start, right->start);
-    return left->end != right->end ? COMPARE(right->end, left->end) : COMPARE(left->owner, right->owner);
+    return left->end != right->end ? COMPARE(right->end, left->end)
+                                   : COMPARE(left->owner, right->owner);
 }
 
 static uint32_t climb(const range_list *list, uint32_t place, uint64_t address)
@@ -90,10 +92,11 @@ static const struct range *innermost(const range_list *list, uint64_t address)
 }
 
 /* The standard search would ask debuginfod servers. */
-static int no_other_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base, const char *file,
-                         const char *link, GElf_Word crc, char **found)
+static int no_other_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+                         const char *file, const char *link, GElf_Word crc, char **found)
 {
-    (void)module, (void)user, (void)name, (void)base, (void)file, (void)link, (void)crc, (void)found;
+    (void)module, (void)user, (void)name, (void)base, (void)file, (void)link, (void)crc,
+        (void)found;
     return -1;
 }
 
@@ -115,7 +118,8 @@ static struct dwarf_reader *open_reader(const char *path)
     Dwarf *dwarf = module ? dwfl_module_getdwarf(module, &bias) : NULL;
 
     reader->elf = dwarf ? dwfl_module_getelf(module, &bias) : NULL;
-    for (Dwarf_CU *cu = NULL; dwarf && dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
+    for (Dwarf_CU *cu = NULL;
+         dwarf && dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
         add_ranges(&reader->unit_ranges, &die, reader->units.count);
         array_push(&reader->units, (struct unit){.die = die});
     }
@@ -127,7 +131,8 @@ static void index_scope(struct unit *unit, Dwarf_Die *scope, uint32_t caller, un
 {
     Dwarf_Die die;
 
-    for (int status = dwarf_child(scope, &die); status == 0 && depth < DEEPEST_SCOPE; status = dwarf_siblingof(&die, &die)) {
+    for (int status = dwarf_child(scope, &die); status == 0 && depth < DEEPEST_SCOPE;
+         status = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
 
         if (tag == DW_TAG_inlined_subroutine) {
@@ -184,8 +189,10 @@ static struct source_frame call_site(struct object *object, struct unit *unit, D
 
 size_t dwarf_source_frames(struct object *object, uint64_t address, struct source_frame *frames)
 {
-    struct dwarf_reader *reader = object->dwarf = object->dwarf ? object->dwarf : open_reader(object->path);
-    const struct object_section *section = object->relocatable ? object_section_at(object, address) : NULL;
+    struct dwarf_reader *reader = object->dwarf =
+        object->dwarf ? object->dwarf : open_reader(object->path);
+    const struct object_section *section =
+        object->relocatable ? object_section_at(object, address) : NULL;
     GElf_Shdr header;
 
     if (section && gelf_getshdr(elf_getscn(reader->elf, section->index), &header))
@@ -202,7 +209,8 @@ size_t dwarf_source_frames(struct object *object, uint64_t address, struct sourc
     int line = 0;
 
     if (row && dwarf_lineno(row, &line) == 0)
-        frames[0] = (struct source_frame){NULL, full_path(object, unit, dwarf_linesrc(row, NULL, NULL)), (uint32_t)line};
+        frames[0] = (struct source_frame){
+            NULL, full_path(object, unit, dwarf_linesrc(row, NULL, NULL)), (uint32_t)line};
     if (!unit->indexed) {
         index_scope(unit, &unit->die, 0, 0);
         index_ranges(&unit->ranges);

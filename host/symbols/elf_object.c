@@ -21,7 +21,8 @@ static void lay_out(struct object *object)
 
     for (int pass = 0; pass < 2; pass++, next = aligned(next, PE_SECTION_ALIGNMENT)) {
         array_each (section, &object->sections) {
-            if (section->is_code == !pass && gelf_getshdr(elf_getscn(object->elf, section->index), &header)) {
+            if (section->is_code == !pass &&
+                gelf_getshdr(elf_getscn(object->elf, section->index), &header)) {
                 section->address = aligned(next, header.sh_addralign);
                 next = section->address + section->size;
             }
@@ -53,7 +54,8 @@ bool elf_object_open(struct object *object)
     object->elf = elf_memory((char *)object->bytes, object->size);
     if (!gelf_getehdr(object->elf, &file) || elf_getshdrstrndx(object->elf, &names) != 0)
         return false;
-    for (Elf_Scn *scn = NULL; (scn = elf_nextscn(object->elf, scn)) && gelf_getshdr(scn, &header);) {
+    for (Elf_Scn *scn = NULL;
+         (scn = elf_nextscn(object->elf, scn)) && gelf_getshdr(scn, &header);) {
         const char *name = elf_strptr(object->elf, names, header.sh_name);
         bool is_stored = header.sh_type != SHT_NOBITS && header.sh_offset <= object->size &&
                          header.sh_size <= object->size - header.sh_offset;
@@ -61,13 +63,14 @@ bool elf_object_open(struct object *object)
         if (name && (strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0))
             object->worth = WORTH_LINES;
         if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
-            object->worth = MAX(object->worth, header.sh_type == SHT_SYMTAB ? WORTH_SYMBOLS : WORTH_EXPORTS);
+            object->worth =
+                MAX(object->worth, header.sh_type == SHT_SYMTAB ? WORTH_SYMBOLS : WORTH_EXPORTS);
         if ((header.sh_flags & SHF_ALLOC) && header.sh_addr + header.sh_size >= header.sh_addr)
-            array_push(&object->sections,
-                       (struct object_section){header.sh_addr, header.sh_size,
-                                               is_stored ? object->bytes + header.sh_offset : NULL,
-                                               is_stored ? header.sh_size : 0, elf_ndxscn(scn),
-                                               (header.sh_flags & SHF_EXECINSTR) && header.sh_size});
+            array_push(&object->sections, (struct object_section){
+                                              header.sh_addr, header.sh_size,
+                                              is_stored ? object->bytes + header.sh_offset : NULL,
+                                              is_stored ? header.sh_size : 0, elf_ndxscn(scn),
+                                              (header.sh_flags & SHF_EXECINSTR) && header.sh_size});
     }
     object->relocatable = file.e_type == ET_REL;
     if (object->relocatable)
@@ -87,7 +90,8 @@ static const struct object_section *section_numbered(const struct object *object
 
 static bool symbol_address(const struct object *object, const GElf_Sym *symbol, uint64_t *address)
 {
-    const struct object_section *section = object->relocatable ? section_numbered(object, symbol->st_shndx) : NULL;
+    const struct object_section *section =
+        object->relocatable ? section_numbered(object, symbol->st_shndx) : NULL;
 
     *address = symbol->st_value + (section ? section->address : 0);
     return symbol->st_shndx != SHN_UNDEF && (section || !object->relocatable);
@@ -98,8 +102,11 @@ void elf_object_symbols(struct object *object, symbol_list *symbols)
     GElf_Shdr header;
     GElf_Sym symbol;
 
-    for (Elf_Scn *scn = NULL; (scn = elf_nextscn(object->elf, scn)) && gelf_getshdr(scn, &header);) {
-        Elf_Data *data = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ? elf_getdata(scn, NULL) : NULL;
+    for (Elf_Scn *scn = NULL;
+         (scn = elf_nextscn(object->elf, scn)) && gelf_getshdr(scn, &header);) {
+        Elf_Data *data = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM
+                             ? elf_getdata(scn, NULL)
+                             : NULL;
 
         for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
             unsigned type = GELF_ST_TYPE(symbol.st_info), binding = GELF_ST_BIND(symbol.st_info);
@@ -107,16 +114,19 @@ void elf_object_symbols(struct object *object, symbol_list *symbols)
             uint64_t address;
 
             /* Assembly routines are often bare labels. Those with a dot are inside one. */
-            bool is_label = type == STT_NOTYPE && name && !strchr(name, '.') && symbol.st_shndx < SHN_LORESERVE;
+            bool is_label =
+                type == STT_NOTYPE && name && !strchr(name, '.') && symbol.st_shndx < SHN_LORESERVE;
 
             if (name && (type == STT_FUNC || is_label) && symbol_address(object, &symbol, &address))
                 array_push(symbols, (struct symbol){address, symbol.st_size, name,
-                                                    (is_label ? SYMBOL_LABEL : 0u) + (binding != STB_GLOBAL)});
+                                                    (is_label ? SYMBOL_LABEL : 0u) +
+                                                        (binding != STB_GLOBAL)});
         }
     }
 }
 
-typedef void relocation_visitor(void *context, uint64_t place, unsigned type, const uint64_t *target);
+typedef void relocation_visitor(void *context, uint64_t place, unsigned type,
+                                const uint64_t *target);
 
 static void each_relocation(const struct object *object, relocation_visitor *visit, void *context)
 {
@@ -124,10 +134,12 @@ static void each_relocation(const struct object *object, relocation_visitor *vis
     GElf_Rela entry;
     GElf_Sym symbol;
 
-    for (Elf_Scn *scn = NULL; (scn = elf_nextscn(object->elf, scn)) && gelf_getshdr(scn, &header);) {
+    for (Elf_Scn *scn = NULL;
+         (scn = elf_nextscn(object->elf, scn)) && gelf_getshdr(scn, &header);) {
         const struct object_section *section = section_numbered(object, header.sh_info);
 
-        if (header.sh_type != SHT_RELA || (header.sh_info ? !section || !section->is_code : object->relocatable))
+        if (header.sh_type != SHT_RELA ||
+            (header.sh_info ? !section || !section->is_code : object->relocatable))
             continue;
 
         Elf_Data *entries = elf_getdata(scn, NULL);
@@ -157,7 +169,8 @@ static void link_field(void *context, uint64_t place, unsigned type, const uint6
     const struct code_window *window = context;
     uint64_t offset = place - window->address;
 
-    if (target && (type == R_X86_64_PC32 || type == R_X86_64_PLT32) && offset < window->size && window->size - offset >= 4)
+    if (target && (type == R_X86_64_PC32 || type == R_X86_64_PLT32) && offset < window->size &&
+        window->size - offset >= 4)
         memcpy(window->code + offset, &(uint32_t){(uint32_t)(*target - place)}, 4);
 }
 
@@ -176,9 +189,11 @@ static void leave_out_field(void *context, uint64_t place, unsigned type, const 
         code_identity_relocation(window->identity, place - window->address, is_wide ? 8 : 4);
 }
 
-void elf_object_leave_out(const struct object *object, uint64_t address, struct code_identity *identity)
+void elf_object_leave_out(const struct object *object, uint64_t address,
+                          struct code_identity *identity)
 {
-    each_relocation(object, leave_out_field, &(struct code_window){.address = address, .identity = identity});
+    each_relocation(object, leave_out_field,
+                    &(struct code_window){.address = address, .identity = identity});
 }
 
 const char *elf_object_interpreter(const struct object *object)
@@ -200,7 +215,8 @@ uint64_t elf_object_anchor(const struct object *object, enum elf_placement place
 
     if (placement == ELF_ENTRY && gelf_getehdr(object->elf, &file))
         return file.e_entry;
-    if (placement == ELF_SLIDE || !gelf_getehdr(object->elf, &file) || (placement == ELF_MAP_IN_9 && file.e_type != ET_EXEC))
+    if (placement == ELF_SLIDE || !gelf_getehdr(object->elf, &file) ||
+        (placement == ELF_MAP_IN_9 && file.e_type != ET_EXEC))
         return 0;
     for (int i = 0; gelf_getphdr(object->elf, i, &segment); i++) {
         uint64_t alignment = MAX(segment.p_align, 1U);

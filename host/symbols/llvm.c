@@ -18,7 +18,8 @@ static bool has_tool(const char *name, const struct object *object)
     char *path = find_program(name);
 
     if (!path && !warned)
-        diag_warn("%s: its debug information needs %s, which is not installed (Debian: llvm)", object->path, name);
+        diag_warn("%s: its debug information needs %s, which is not installed (Debian: llvm)",
+                  object->path, name);
     warned |= !path;
     free(path);
     return path != NULL;
@@ -27,7 +28,8 @@ static bool has_tool(const char *name, const struct object *object)
 static struct conversation dump_pdb(const char *pdb, const char *part)
 {
     char *path = realpath(pdb, NULL); /* so that it cannot pass for an option */
-    struct conversation dump = conversation_start((const char *[]){"llvm-pdbutil", "dump", part, path, NULL});
+    struct conversation dump =
+        conversation_start((const char *[]){"llvm-pdbutil", "dump", part, path, NULL});
 
     free(path);
     return dump;
@@ -42,7 +44,8 @@ static bool has_guid(const char *pdb, const uint8_t *guid)
     int length = 0;
 
     for (int i = 0; i < 16; i++)
-        length += sprintf(wanted + length, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02X" : "%02X", guid[order[i]]);
+        length += sprintf(wanted + length, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02X" : "%02X",
+                          guid[order[i]]);
     while (!found && fgets(line, sizeof(line), dump.from))
         found = strstr(line, "GUID:") && strstr(line, wanted);
     conversation_end(&dump);
@@ -74,7 +77,8 @@ char *llvm_find_pdb(const struct object *object)
     return NULL;
 }
 
-/* A procedure takes two lines: "S_GPROC32 [size = 44] `name`", then "addr = 0001:0016, code size = 9". */
+/* A procedure takes two lines: "S_GPROC32 [size = 44] `name`", then "addr = 0001:0016, code size =
+ * 9". */
 void llvm_pdb_symbols(struct object *object, const char *pdb, symbol_list *symbols)
 {
     struct conversation dump = dump_pdb(pdb, "--symbols");
@@ -83,15 +87,19 @@ void llvm_pdb_symbols(struct object *object, const char *pdb, symbol_list *symbo
     size_t capacity = 0;
 
     while (getline(&line, &capacity, dump.from) > 0) {
-        char *open = strchr(line, '`'), *close = strrchr(line, '`'), *place = strstr(line, "addr = ");
+        char *open = strchr(line, '`'), *close = strrchr(line, '`'),
+             *place = strstr(line, "addr = ");
         char *size = strstr(line, "code size = ");
 
         if (name && place && size) {
             uint64_t section = strtoull(place + strlen("addr = "), &place, 10);
 
             if (section - 1 < object->sections.count && *place == ':')
-                array_push(symbols, (struct symbol){object->sections.items[section - 1].address + strtoull(place + 1, NULL, 10),
-                                                    strtoull(size + strlen("code size = "), NULL, 10), name, 0});
+                array_push(symbols,
+                           (struct symbol){object->sections.items[section - 1].address +
+                                               strtoull(place + 1, NULL, 10),
+                                           strtoull(size + strlen("code size = "), NULL, 10), name,
+                                           0});
         }
         name = NULL;
         if (open != close && strstr(line, "PROC32 ")) {
@@ -117,8 +125,8 @@ size_t llvm_source_frames(struct object *object, uint64_t address, struct source
 
         object->llvm = xcalloc(1, sizeof(*object->llvm));
         if (has_tool("llvm-symbolizer", object))
-            object->llvm->symbolizer = conversation_start(
-                (const char *[]){"llvm-symbolizer", "--output-style=JSON", "--inlines", option, NULL});
+            object->llvm->symbolizer = conversation_start((const char *[]){
+                "llvm-symbolizer", "--output-style=JSON", "--inlines", option, NULL});
         free(option);
     }
 
@@ -136,9 +144,10 @@ size_t llvm_source_frames(struct object *object, uint64_t address, struct source
     for (size_t i = 0; i < count; i++) {
         const json_t *frame = json_array_get(list, i);
 
-        frames[i] = (struct source_frame){i + 1 < count ? text_of(object, frame, "FunctionName") : NULL,
-                                          text_of(object, frame, "FileName"),
-                                          (uint32_t)json_integer_value(json_object_get(frame, "Line"))};
+        frames[i] =
+            (struct source_frame){i + 1 < count ? text_of(object, frame, "FunctionName") : NULL,
+                                  text_of(object, frame, "FileName"),
+                                  (uint32_t)json_integer_value(json_object_get(frame, "Line"))};
     }
     json_decref(answer);
     return MAX(count, 1U);

@@ -14,8 +14,11 @@ struct object *object_open(const char *path, struct intern *names)
 
     struct object *object = xmalloc(sizeof(*object));
 
-    *object = (struct object){
-        .path = xstrdup(path), .bytes = bytes, .size = size, .names = names, .code_start = UINT64_MAX};
+    *object = (struct object){.path = xstrdup(path),
+                              .bytes = bytes,
+                              .size = size,
+                              .names = names,
+                              .code_start = UINT64_MAX};
     if (!elf_object_open(object) && !pe_object_open(object)) {
         object_close(object);
         errno = ENOEXEC;
@@ -54,7 +57,8 @@ const struct object_section *object_section_at(const struct object *object, uint
     return NULL;
 }
 
-uint64_t object_identity(const struct object *object, uint64_t address, const struct image_record *record)
+uint64_t object_identity(const struct object *object, uint64_t address,
+                         const struct image_record *record)
 {
     size_t size = record->code_size;
     uint8_t *code = xcalloc(size + 1, 1);
@@ -84,7 +88,8 @@ static int by_address(const void *left_item, const void *right_item)
         return COMPARE(left->start, right->start);
     if (!left->size != !right->size)
         return left->size ? -1 : 1;
-    return left->rank != right->rank ? COMPARE(left->rank, right->rank) : strcmp(left->name, right->name);
+    return left->rank != right->rank ? COMPARE(left->rank, right->rank)
+                                     : strcmp(left->name, right->name);
 }
 
 function_list object_functions(struct object *object, bool with_labels)
@@ -110,7 +115,8 @@ function_list object_functions(struct object *object, bool with_labels)
         uint64_t room = section->address + section->size - symbol->start;
 
         array_push(&functions, (struct image_function){
-                                   symbol->start, symbol->start + (symbol->size ? MIN(symbol->size, room) : room),
+                                   symbol->start,
+                                   symbol->start + (symbol->size ? MIN(symbol->size, room) : room),
                                    symbol->name});
     }
     array_free(&symbols);

@@ -52,7 +52,8 @@ void object_close(struct object *object);
 const struct object_section *object_section_at(const struct object *object, uint64_t address);
 
 /* What the agent would get for the code of `record`, had it been loaded from `address` on. */
-uint64_t object_identity(const struct object *object, uint64_t address, const struct image_record *record);
+uint64_t object_identity(const struct object *object, uint64_t address,
+                         const struct image_record *record);
 
 /* Sorted, with no overlap. Labels count only `with_labels`, and only where no function does. */
 function_list object_functions(struct object *object, bool with_labels);
@@ -77,7 +78,8 @@ typedef ARRAY(struct symbol) symbol_list;
 bool elf_object_open(struct object *object);
 void elf_object_symbols(struct object *object, symbol_list *symbols);
 void elf_object_link(const struct object *object, uint64_t address, uint8_t *code, size_t size);
-void elf_object_leave_out(const struct object *object, uint64_t address, struct code_identity *identity);
+void elf_object_leave_out(const struct object *object, uint64_t address,
+                          struct code_identity *identity);
 const char *elf_object_interpreter(const struct object *object);
 
 /* The link address that a map-in record's start stands for, by pmcstat's rule for that version. */
@@ -85,7 +87,8 @@ uint64_t elf_object_anchor(const struct object *object, enum elf_placement place
 
 bool pe_object_open(struct object *object);
 void pe_object_symbols(struct object *object, symbol_list *symbols);
-void pe_object_leave_out(const struct object *object, uint64_t address, struct code_identity *identity);
+void pe_object_leave_out(const struct object *object, uint64_t address,
+                         struct code_identity *identity);
 
 size_t dwarf_source_frames(struct object *object, uint64_t address, struct source_frame *frames);
 void dwarf_reader_free(struct dwarf_reader *reader);

@@ -20,7 +20,8 @@ struct __attribute__((packed)) coff_symbol {
 
 static uint64_t strings_offset(const struct object *object)
 {
-    return object->pe.header->symbol_table + (uint64_t)object->pe.header->symbol_count * sizeof(struct coff_symbol);
+    return object->pe.header->symbol_table +
+           (uint64_t)object->pe.header->symbol_count * sizeof(struct coff_symbol);
 }
 
 static const char *long_name(const struct object *object, uint64_t offset)
@@ -48,13 +49,14 @@ bool pe_object_open(struct object *object)
         char name[sizeof(section->name) + 1] = "";
 
         memcpy(name, section->name, sizeof(section->name));
-        if (*name == '/' && strcmp(long_name(object, strtoul(name + 1, NULL, 10)), ".debug_info") == 0)
+        if (*name == '/' &&
+            strcmp(long_name(object, strtoul(name + 1, NULL, 10)), ".debug_info") == 0)
             object->worth = WORTH_LINES;
         array_push(&object->sections,
-                   (struct object_section){header->image_base + section->address, section->size,
-                                           object->bytes + offset,
-                                           MIN(MIN(section->file_size, section->size), object->size - offset), i,
-                                           pe_section_is_code(section)});
+                   (struct object_section){
+                       header->image_base + section->address, section->size, object->bytes + offset,
+                       MIN(MIN(section->file_size, section->size), object->size - offset), i,
+                       pe_section_is_code(section)});
     }
     if (object->worth < WORTH_LINES && pe_codeview(&object->pe, &codeview) && codeview.guid) {
         char *pdb = llvm_find_pdb(object);
@@ -80,13 +82,17 @@ static void add_coff_symbols(struct object *object, symbol_list *symbols)
 
         memcpy(short_name, symbol->name, sizeof(symbol->name));
 
-        const char *name = symbol->zero ? intern_copy(object->names, short_name) : long_name(object, symbol->offset);
+        const char *name = symbol->zero ? intern_copy(object->names, short_name)
+                                        : long_name(object, symbol->offset);
 
         /* The linker's own marks, such as _text, share an address with the first function. */
-        if (symbol->section > 0 && (size_t)symbol->section <= object->sections.count && *name != '.' &&
+        if (symbol->section > 0 && (size_t)symbol->section <= object->sections.count &&
+            *name != '.' &&
             (symbol->storage_class == CLASS_EXTERNAL || symbol->storage_class == CLASS_STATIC))
-            array_push(symbols, (struct symbol){object->sections.items[symbol->section - 1].address + symbol->value, 0, name,
-                                                !symbol->type * 2u + (symbol->storage_class != CLASS_EXTERNAL)});
+            array_push(symbols,
+                       (struct symbol){
+                           object->sections.items[symbol->section - 1].address + symbol->value, 0,
+                           name, !symbol->type * 2u + (symbol->storage_class != CLASS_EXTERNAL)});
     }
 }
 
@@ -112,7 +118,9 @@ static void leave_out(void *context, uint32_t address, unsigned width)
     code_identity_relocation(code->identity, address - code->start, width);
 }
 
-void pe_object_leave_out(const struct object *object, uint64_t address, struct code_identity *identity)
+void pe_object_leave_out(const struct object *object, uint64_t address,
+                         struct code_identity *identity)
 {
-    pe_relocations(&object->pe, leave_out, &(struct relocated){identity, address - object->pe.header->image_base});
+    pe_relocations(&object->pe, leave_out,
+                   &(struct relocated){identity, address - object->pe.header->image_base});
 }

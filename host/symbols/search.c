@@ -48,7 +48,8 @@ static void add_candidate(struct search *search, const char *path)
     };
 
     array_each (section, &object->sections)
-        candidate.largest_section = MAX(candidate.largest_section, section->is_code ? section->size : 0);
+        candidate.largest_section =
+            MAX(candidate.largest_section, section->is_code ? section->size : 0);
     array_push(&search->candidates, candidate);
     object_close(object);
 }
@@ -56,7 +57,8 @@ static void add_candidate(struct search *search, const char *path)
 /* A build tree is mostly sources and compiled parts, which are not worth opening. */
 static bool is_part(const char *name)
 {
-    static const char *const endings[] = {".o", ".obj", ".a", ".lib", ".c", ".h", ".d", ".deps", ".txt", ".map"};
+    static const char *const endings[] = {".o", ".obj", ".a",    ".lib", ".c",
+                                          ".h", ".d",   ".deps", ".txt", ".map"};
     const char *dot = strrchr(name, '.');
 
     for (size_t i = 0; dot && i < ARRAY_SIZE(endings); i++) {
@@ -75,12 +77,14 @@ static void read_places(struct search *search)
 {
     for (; search->places_read < search->places.count; search->places_read++) {
         const struct search_place *place = &search->places.items[search->places_read];
-        FTS *tree = fts_open((char *[]){place->path, NULL}, FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, by_name);
+        FTS *tree = fts_open((char *[]){place->path, NULL},
+                             FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, by_name);
 
         for (FTSENT *entry; tree && (entry = fts_read(tree));) {
             if (entry->fts_info == FTS_D && entry->fts_level && !place->deep)
                 fts_set(tree, entry, FTS_SKIP);
-            else if ((entry->fts_info == FTS_F || entry->fts_info == FTS_NSOK || entry->fts_info == FTS_SL) &&
+            else if ((entry->fts_info == FTS_F || entry->fts_info == FTS_NSOK ||
+                      entry->fts_info == FTS_SL) &&
                      (!entry->fts_level || !is_part(entry->fts_name)))
                 add_candidate(search, entry->fts_path);
         }
@@ -90,7 +94,8 @@ static void read_places(struct search *search)
 }
 
 /* Tries the start of each code section as the place where the image's code came from. */
-static bool holds_code(const struct object *object, const struct image_record *record, uint64_t *bias, uint64_t *identity)
+static bool holds_code(const struct object *object, const struct image_record *record,
+                       uint64_t *bias, uint64_t *identity)
 {
     unsigned tried = 0;
 
@@ -123,17 +128,22 @@ static bool is_named_for(const struct candidate *candidate, const struct image_r
     return length && strncmp(file, name, length) == 0 && (!file[length] || file[length] == '.');
 }
 
-static void refuse(struct search *search, const struct candidate *candidate, const struct image_record *record)
+static void refuse(struct search *search, const struct candidate *candidate,
+                   const struct image_record *record)
 {
     struct object *object = object_open(candidate->path, search->names);
     struct image_record own = *record;
     uint64_t bias, identity = 0;
 
-    own.code_size = could_fit(candidate, record) ? record->code_size : (uint32_t)MIN(candidate->largest_section, 1U << 28);
+    own.code_size = could_fit(candidate, record)
+                        ? record->code_size
+                        : (uint32_t)MIN(candidate->largest_section, 1U << 28);
     if (object)
         holds_code(object, &own, &bias, &identity);
-    diag_warn("%s: is not the build of %s that ran, so it is not used: its code has identity %016" PRIx64
-              ", and the image's has %016" PRIx64, candidate->path, image_record_name(record), identity, record->identity);
+    diag_warn(
+        "%s: is not the build of %s that ran, so it is not used: its code has identity %016" PRIx64
+        ", and the image's has %016" PRIx64,
+        candidate->path, image_record_name(record), identity, record->identity);
     object_close(object);
 }
 
@@ -150,12 +160,14 @@ struct match search_image(struct search *search, const struct image_record *reco
     /* Files of the image's own name go first: the same code can be linked into two. */
     for (int pass = 0; pass < 2; pass++) {
         array_each (candidate, &search->candidates) {
-            if (is_named_for(candidate, record) == pass || (best.code && candidate->worth <= best.code->worth))
+            if (is_named_for(candidate, record) == pass ||
+                (best.code && candidate->worth <= best.code->worth))
                 continue;
             if (!pass && candidate->worth >= WORTH_SYMBOLS)
                 namesake = candidate;
 
-            struct object *object = could_fit(candidate, record) ? object_open(candidate->path, search->names) : NULL;
+            struct object *object =
+                could_fit(candidate, record) ? object_open(candidate->path, search->names) : NULL;
 
             if (object && holds_code(object, record, &bias, &identity)) {
                 object_close(best.code);
@@ -180,7 +192,8 @@ struct object *search_debug_file(struct search *search, struct object *object)
     if (!object->build_id || object->worth == WORTH_LINES)
         return object;
 
-    char *installed = xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", object->build_id, object->build_id + 2);
+    char *installed =
+        xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", object->build_id, object->build_id + 2);
 
     read_places(search);
     add_candidate(search, installed);

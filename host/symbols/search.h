@@ -10,14 +10,16 @@ struct search {
     ARRAY(struct search_place {
         char *path;
         bool deep;
-    }) places;
+    })
+    places;
     size_t places_read;
     struct intern paths; /* each file is a candidate once */
     ARRAY(struct candidate {
         const char *path, *build_id;
         uint64_t code_size, largest_section;
         enum object_worth worth;
-    }) candidates;
+    })
+    candidates;
 };
 
 /* A file, or a folder; nothing is read until a search needs it. */

@@ -111,7 +111,8 @@ struct image_mapping symbols_map_record(struct symbols *symbols, const struct im
 
     key.base = 0;
 
-    struct image **slot = array_slot(&symbols->images, intern_bytes(&symbols->keys, &key, image_record_size(&key)));
+    struct image **slot =
+        array_slot(&symbols->images, intern_bytes(&symbols->keys, &key, image_record_size(&key)));
 
     if (!*slot) {
         *slot = new_image(symbols, image_record_name(record), image_record_path(record));
@@ -127,7 +128,8 @@ static struct image *open_file(struct symbols *symbols, const char *path)
     while (root_length && symbols->root[root_length - 1] == '/')
         root_length--;
 
-    char *file = xasprintf("%.*s%s%s", (int)root_length, symbols->root, *symbols->root && *path != '/' ? "/" : "", path);
+    char *file = xasprintf("%.*s%s%s", (int)root_length, symbols->root,
+                           *symbols->root && *path != '/' ? "/" : "", path);
     struct object *object = object_open(file, &symbols->names);
     struct image *image = NULL;
 
@@ -160,7 +162,8 @@ bool symbols_map_file(struct symbols *symbols, const char *path, enum elf_placem
     const struct object *object = (*slot)->match.code;
     uint64_t slide = address - elf_object_anchor(object, placement);
 
-    *mapping = (struct image_mapping){*slot, object->code_start + slide, object->code_end + slide, slide};
+    *mapping =
+        (struct image_mapping){*slot, object->code_start + slide, object->code_end + slide, slide};
     return true;
 }
 
@@ -205,9 +208,10 @@ bool symbols_add_stored(struct symbols *symbols, const void *payload, size_t siz
     if (place && list->items[place - 1].start == record->start)
         return true;
     array_add(list);
-    memmove(list->items + place + 1, list->items + place, (list->count - 1 - place) * sizeof(*list->items));
-    list->items[place] = (struct image_function){record->start, (uint64_t)record->start + record->size,
-                                                 intern_copy(&symbols->names, name)};
+    memmove(list->items + place + 1, list->items + place,
+            (list->count - 1 - place) * sizeof(*list->items));
+    list->items[place] = (struct image_function){
+        record->start, (uint64_t)record->start + record->size, intern_copy(&symbols->names, name)};
     return true;
 }
 
@@ -216,7 +220,8 @@ void symbols_add_call(struct symbols *symbols, uint64_t return_address, uint64_t
     *map_slot(&symbols->call_targets, return_address) = target;
 }
 
-/* The callee may have jumped on to another function. A start that is known in between shows that. */
+/* The callee may have jumped on to another function. A start that is known in between shows that.
+ */
 uint64_t symbols_guess_start(struct symbols *symbols, const struct image_mapping *mapping,
                              uint64_t address, uint64_t return_address)
 {
@@ -239,7 +244,8 @@ const char *symbols_demangle(struct symbols *symbols, const char *symbol)
     uint64_t *known = map_slot(&symbols->demangled, (uintptr_t)symbol);
 
     if (!*known) {
-        char *plain = *symbol == '_' ? cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI) : NULL;
+        char *plain =
+            *symbol == '_' ? cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI) : NULL;
 
         *known = (uintptr_t)intern_copy(&symbols->names, plain ? plain : symbol);
         free(plain);
@@ -262,7 +268,8 @@ static const function_list *stored_functions(const struct image *image)
 {
     uint64_t number = map_get(&image->symbols->stored_by_identity, image->record.identity);
 
-    return number && image->record.identity ? &image->symbols->stored.items[number - 1].functions : NULL;
+    return number && image->record.identity ? &image->symbols->stored.items[number - 1].functions
+                                            : NULL;
 }
 
 uint32_t image_id(const struct image *image)
@@ -328,7 +335,8 @@ void image_code_range(struct image *image, uint64_t *start, uint64_t *end)
 const uint8_t *image_code(struct image *image, uint64_t address, size_t *size)
 {
     const struct match *match = match_of(image);
-    const struct object_section *section = match->code ? object_section_at(match->code, address + match->bias) : NULL;
+    const struct object_section *section =
+        match->code ? object_section_at(match->code, address + match->bias) : NULL;
     uint64_t offset = section ? address + match->bias - section->address : 0;
 
     if (!section || offset >= section->stored)
@@ -340,7 +348,8 @@ const uint8_t *image_code(struct image *image, uint64_t address, size_t *size)
 bool image_function(struct image *image, uint64_t address, struct image_function *function)
 {
     uint64_t bias = match_of(image)->bias;
-    const function_list *list = image->functions.count ? &image->functions : stored_functions(image);
+    const function_list *list =
+        image->functions.count ? &image->functions : stored_functions(image);
 
     bias = image->functions.count ? bias : 0;
 
@@ -354,15 +363,18 @@ bool image_function(struct image *image, uint64_t address, struct image_function
     return true;
 }
 
-size_t image_source_frames(struct image *image, uint64_t address, struct source_frame frames[SOURCE_FRAMES_MAX])
+size_t image_source_frames(struct image *image, uint64_t address,
+                           struct source_frame frames[SOURCE_FRAMES_MAX])
 {
     const struct match *match = match_of(image);
 
     frames[0] = (struct source_frame){0};
 
-    size_t count = match->symbols ? object_source_frames(match->symbols, address + match->bias, frames) : 1;
+    size_t count =
+        match->symbols ? object_source_frames(match->symbols, address + match->bias, frames) : 1;
 
     for (size_t i = 0; i + 1 < count; i++)
-        frames[i].function = frames[i].function ? symbols_demangle(image->symbols, frames[i].function) : NULL;
+        frames[i].function =
+            frames[i].function ? symbols_demangle(image->symbols, frames[i].function) : NULL;
     return count;
 }

@@ -131,7 +131,10 @@ static attr_t share_attributes(double share)
 {
     if (!terminal.coloured)
         return share > 10 ? A_BOLD : A_NORMAL;
-    return (attr_t)COLOR_PAIR(share > 10 ? COLOUR_HOT : share > 5 ? COLOUR_WARM : share > 2.5 ? COLOUR_MILD : 0);
+    return (attr_t)COLOR_PAIR(share > 10    ? COLOUR_HOT
+                              : share > 5   ? COLOUR_WARM
+                              : share > 2.5 ? COLOUR_MILD
+                                            : 0);
 }
 
 static void draw_rows(const struct view *view)
@@ -140,9 +143,11 @@ static void draw_rows(const struct view *view)
     char share[16];
 
     terminal.selected = MIN(terminal.selected, MAX(view->rows.count, 1U) - 1);
-    terminal.first_shown = MAX(MIN(terminal.first_shown, terminal.selected), terminal.selected - MIN(terminal.selected, room - 1));
+    terminal.first_shown = MAX(MIN(terminal.first_shown, terminal.selected),
+                               terminal.selected - MIN(terminal.selected, room - 1));
     put(FIRST_ROW - 1, 0, A_BOLD, view->columns);
-    for (size_t i = terminal.first_shown; i < MIN(view->rows.count, terminal.first_shown + room); i++) {
+    for (size_t i = terminal.first_shown; i < MIN(view->rows.count, terminal.first_shown + room);
+         i++) {
         int row = FIRST_ROW + (int)(i - terminal.first_shown);
 
         snprintf(share, sizeof(share), "%5.1f", view->rows.items[i].share);
@@ -153,10 +158,13 @@ static void draw_rows(const struct view *view)
 
 void terminal_draw(struct view *view, const char *status)
 {
-    char *bar = terminal.prompt == PROMPT_MODE ? xstrdup("a: accumulate, d: only the last interval")
-                : terminal.prompt == PROMPT_SEARCH ? xasprintf("Search: %s", view->search)
-                : xasprintf("%s%s | %s%s%s | ? for help", terminal.paused ? "PAUSED | " : "", status,
-                            view->options.accumulates ? "accumulating" : "last interval", *view->search ? " | search: " : "", view->search);
+    char *bar =
+        terminal.prompt == PROMPT_MODE ? xstrdup("a: accumulate, d: only the last interval")
+        : terminal.prompt == PROMPT_SEARCH
+            ? xasprintf("Search: %s", view->search)
+            : xasprintf("%s%s | %s%s%s | ? for help", terminal.paused ? "PAUSED | " : "", status,
+                        view->options.accumulates ? "accumulating" : "last interval",
+                        *view->search ? " | search: " : "", view->search);
 
     view_render(view, (size_t)COLS, MOST_ROWS);
     erase();
@@ -191,7 +199,8 @@ static void answer_prompt(struct view *view, int key)
 
 static void navigate(struct view *view, int key)
 {
-    size_t page = (size_t)MAX(LINES - FIRST_ROW - 3, 1), step = key == KEY_NPAGE || key == KEY_PPAGE ? page : 1;
+    size_t page = (size_t)MAX(LINES - FIRST_ROW - 3, 1),
+           step = key == KEY_NPAGE || key == KEY_PPAGE ? page : 1;
 
     if (key == KEY_DOWN || key == KEY_NPAGE) {
         terminal.selected += step;
@@ -202,7 +211,8 @@ static void navigate(struct view *view, int key)
             view->search[0] = '\0';
         view->opened = PROFILE_NONE;
         terminal.selected = 0;
-    } else if ((key == '\n' || key == KEY_ENTER || key == KEY_RIGHT) && terminal.selected < view->rows.count &&
+    } else if ((key == '\n' || key == KEY_ENTER || key == KEY_RIGHT) &&
+               terminal.selected < view->rows.count &&
                view->rows.items[terminal.selected].function != PROFILE_NONE) {
         view->opened = view->rows.items[terminal.selected].function;
         terminal.selected = 0;
@@ -214,12 +224,16 @@ static void obey(struct view *view, int key)
     const struct {
         int key;
         bool *setting;
-    } toggles[] = {{'A', &view->options.by_address}, {'I', &view->options.by_offset}, {'m', &view->splits_counters},
-                   {'n', &view->options.calltree}, {'f', &view->options.skips_links}, {' ', &terminal.paused}};
+    } toggles[] = {{'A', &view->options.by_address},  {'I', &view->options.by_offset},
+                   {'m', &view->splits_counters},     {'n', &view->options.calltree},
+                   {'f', &view->options.skips_links}, {' ', &terminal.paused}};
 
     for (size_t i = 0; i < ARRAY_SIZE(toggles); i++)
         *toggles[i].setting ^= key == toggles[i].key;
-    terminal.prompt = key == 'c' ? PROMPT_MODE : key == '/' ? PROMPT_SEARCH : key == '?' ? PROMPT_HELP : PROMPT_NONE;
+    terminal.prompt = key == 'c'   ? PROMPT_MODE
+                      : key == '/' ? PROMPT_SEARCH
+                      : key == '?' ? PROMPT_HELP
+                                   : PROMPT_NONE;
     if (key == 'p')
         view_next_counter(view);
     else if (key == 'C')

@@ -46,8 +46,10 @@ static void update_status(struct top *top, double seconds)
         snprintf(load, sizeof(load), "%.0f%%", 100 * rate / (double)link.bytes_per_second_limit);
     else
         snprintf(load, sizeof(load), "%.0f kB/s", rate / 1e3);
-    snprintf(top->status, sizeof(top->status), "%.0f samples/s | link %s | %" PRIu64 " dropped, %" PRIu64 " lost",
-             (double)(quality->recorded - top->shown_samples) / seconds, load, quality->dropped, quality->lost_on_link);
+    snprintf(top->status, sizeof(top->status),
+             "%.0f samples/s | link %s | %" PRIu64 " dropped, %" PRIu64 " lost",
+             (double)(quality->recorded - top->shown_samples) / seconds, load, quality->dropped,
+             quality->lost_on_link);
     top->shown_bytes = link.bytes_received;
     top->shown_samples = quality->recorded;
 }
@@ -81,15 +83,18 @@ static void linger(struct top *top)
     enum terminal_wish wish = WISH_REDRAW;
 
     top->view.options.accumulates = true;
-    for (; wish != WISH_QUIT && !source_signal(); wish = terminal_read_keys(&top->view, KEY_WAIT_MS)) {
+    for (; wish != WISH_QUIT && !source_signal();
+         wish = terminal_read_keys(&top->view, KEY_WAIT_MS)) {
         if (wish)
             terminal_draw(&top->view, "the log has ended");
     }
 }
 
-int top_run(struct collection *collection, struct target_request *request, const struct top_options *options)
+int top_run(struct collection *collection, struct target_request *request,
+            const struct top_options *options)
 {
-    struct top top = {.interval = options->interval > 0 ? options->interval : 1, .status = "waiting for samples"};
+    struct top top = {.interval = options->interval > 0 ? options->interval : 1,
+                      .status = "waiting for samples"};
     struct collection watched = *collection;
 
     view_init(&top.view, collection->profile, options);

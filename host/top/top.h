@@ -20,6 +20,7 @@ struct top_options {
 };
 
 /* Opens the request's target, unless the collection has a source, and shows it to its end. */
-int top_run(struct collection *collection, struct target_request *request, const struct top_options *options);
+int top_run(struct collection *collection, struct target_request *request,
+            const struct top_options *options);
 
 #endif

@@ -27,7 +27,11 @@ struct tally {
 
 void view_init(struct view *view, struct profile *profile, const struct top_options *options)
 {
-    *view = (struct view){.profile = profile, .options = *options, .cpu = PROFILE_NONE, .thread = PROFILE_NONE, .opened = PROFILE_NONE};
+    *view = (struct view){.profile = profile,
+                          .options = *options,
+                          .cpu = PROFILE_NONE,
+                          .thread = PROFILE_NONE,
+                          .opened = PROFILE_NONE};
     view->options.threshold = options->threshold == 0 ? 0.5 : MAX(options->threshold, 0);
 }
 
@@ -51,7 +55,8 @@ void view_free(struct view *view)
 void view_advance(struct view *view)
 {
     for (size_t id = 0; id < view->profile->stack_count; id++) {
-        struct profile_count *earlier = array_slot(&view->earlier, id), *latest = array_slot(&view->latest, id);
+        struct profile_count *earlier = array_slot(&view->earlier, id),
+                             *latest = array_slot(&view->latest, id);
         struct profile_count now = view->profile->stacks[id]->count;
 
         count_add(earlier, *latest);
@@ -63,11 +68,14 @@ void view_advance(struct view *view)
 
 static bool is_shown(const struct view *view, const struct profile_stack *stack)
 {
-    return (view->splits_counters ? stack->counter == view->counter : stack->event == view->profile->counters[view->counter].event) &&
-           (view->cpu == PROFILE_NONE || stack->cpu == view->cpu) && (view->thread == PROFILE_NONE || stack->thread == view->thread);
+    return (view->splits_counters ? stack->counter == view->counter
+                                  : stack->event == view->profile->counters[view->counter].event) &&
+           (view->cpu == PROFILE_NONE || stack->cpu == view->cpu) &&
+           (view->thread == PROFILE_NONE || stack->thread == view->thread);
 }
 
-static size_t functions_of(const struct view *view, const struct profile_stack *stack, uint32_t *functions)
+static size_t functions_of(const struct view *view, const struct profile_stack *stack,
+                           uint32_t *functions)
 {
     size_t count = stack->depth;
 
@@ -75,7 +83,8 @@ static size_t functions_of(const struct view *view, const struct profile_stack *
         count = profile_stack_functions(view->profile, stack, functions);
     for (size_t level = 0; view->options.pmcstat_layout && level < count; level++)
         functions[level] = view->profile->locations[stack->locations[level]].function;
-    return view->options.max_depth && !view->options.calltree ? MIN(count, view->options.max_depth) : count;
+    return view->options.max_depth && !view->options.calltree ? MIN(count, view->options.max_depth)
+                                                              : count;
 }
 
 static bool keys_are_locations(const struct view *view)
@@ -84,7 +93,8 @@ static bool keys_are_locations(const struct view *view)
 }
 
 /* The opened function's callers, and in `self` its lines or addresses. */
-static void add_to_opened(struct tally *tally, const struct profile_stack *stack, const uint32_t *functions, size_t depth, uint64_t cost)
+static void add_to_opened(struct tally *tally, const struct profile_stack *stack,
+                          const uint32_t *functions, size_t depth, uint64_t cost)
 {
     size_t level = 0, count;
 
@@ -95,7 +105,8 @@ static void add_to_opened(struct tally *tally, const struct profile_stack *stack
     if (level)
         return;
 
-    const struct profile_frame *frame = profile_frames(tally->view->profile, stack->locations[0], &count);
+    const struct profile_frame *frame =
+        profile_frames(tally->view->profile, stack->locations[0], &count);
     char *label = frame->file ? xasprintf("%s:%" PRIu32, lbasename(frame->file), frame->line)
                               : location_label(tally->view->profile, stack->locations[0], false);
 
@@ -103,7 +114,8 @@ static void add_to_opened(struct tally *tally, const struct profile_stack *stack
     free(label);
 }
 
-static void add_stack(struct tally *tally, const struct profile_stack *stack, struct profile_count count)
+static void add_stack(struct tally *tally, const struct profile_stack *stack,
+                      struct profile_count count)
 {
     const struct view *view = tally->view;
     uint32_t functions[PROFILE_MAX_FRAMES];
@@ -120,7 +132,8 @@ static void add_stack(struct tally *tally, const struct profile_stack *stack, st
     if (view->opened != PROFILE_NONE) {
         add_to_opened(tally, stack, functions, depth, count.cost);
     } else if (view->options.calltree) {
-        *map_slot(&tally->self, intern_bytes(&tally->paths, functions, depth * sizeof(*functions))) += count.cost;
+        *map_slot(&tally->self,
+                  intern_bytes(&tally->paths, functions, depth * sizeof(*functions))) += count.cost;
         *map_slot(&tally->function_self, functions[0]) += count.cost;
     } else {
         *map_slot(&tally->self, key) += count.cost;
@@ -133,7 +146,8 @@ static int by_falling_value(const void *left_item, const void *right_item)
 {
     const struct map_entry *left = left_item, *right = right_item;
 
-    return left->value != right->value ? COMPARE(right->value, left->value) : COMPARE(left->key, right->key);
+    return left->value != right->value ? COMPARE(right->value, left->value)
+                                       : COMPARE(left->key, right->key);
 }
 
 /* Keeps the entries that reach the threshold, sorted. The map is then only a list. */
@@ -155,14 +169,16 @@ static void add_row(struct tally *tally, uint64_t cost, struct output *text, uin
     struct view *view = tally->view;
     char *line = output_take(text);
 
-    if (view->rows.count < tally->most_rows && (view->opened != PROFILE_NONE || strcasestr(line, view->search)))
+    if (view->rows.count < tally->most_rows &&
+        (view->opened != PROFILE_NONE || strcasestr(line, view->search)))
         array_push(&view->rows, (struct view_row){percent(cost, tally->whole), line, function});
     else
         free(line);
 }
 
 /* Frees `text`. pmcstat cuts without a sign of it. */
-static void write_column(const struct tally *tally, struct output *out, char *text, size_t width, size_t longest)
+static void write_column(const struct tally *tally, struct output *out, char *text, size_t width,
+                         size_t longest)
 {
     size_t used = MIN(strlen(text), longest);
 
@@ -212,34 +228,43 @@ static void list_functions(struct tally *tally)
     rank(tally, &tally->self, *view->search ? 0 : view->options.threshold);
     rank(tally, &tally->callers, view->options.threshold);
     map_each (entry, &tally->self) {
-        uint32_t key = (uint32_t)entry->key, function = keys_are_locations(view) ? profile->locations[key].function : key;
+        uint32_t key = (uint32_t)entry->key,
+                 function = keys_are_locations(view) ? profile->locations[key].function : key;
         uint32_t image = profile->functions[function].image;
-        char *name = keys_are_locations(view) ? location_label(profile, key, view->options.by_address) : label_of(tally, key);
+        char *name = keys_are_locations(view)
+                         ? location_label(profile, key, view->options.by_address)
+                         : label_of(tally, key);
         struct output text = {0};
 
         if (view->rows.count == tally->most_rows || !strcasestr(name, view->search)) {
             free(name);
             continue;
         }
-        write_column(tally, &text, escape_copy(image == PROFILE_NONE ? "" : profile->images[image].name, ESCAPE_TEXT), IMAGE_COLUMNS, IMAGE_COLUMNS);
+        write_column(
+            tally, &text,
+            escape_copy(image == PROFILE_NONE ? "" : profile->images[image].name, ESCAPE_TEXT),
+            IMAGE_COLUMNS, IMAGE_COLUMNS);
         write_column(tally, &text, name, NAME_COLUMNS, *view->search ? 1024 : longest);
         write_callers(tally, &text, key);
         add_row(tally, entry->value, &text, function);
     }
 }
 
-static void write_path(const struct tally *tally, struct output *out, const uint32_t *functions, size_t depth)
+static void write_path(const struct tally *tally, struct output *out, const uint32_t *functions,
+                       size_t depth)
 {
     const struct profile *profile = tally->view->profile;
     uint32_t last_image = PROFILE_NONE;
 
     while (depth--) {
         uint32_t image = profile->functions[functions[depth]].image;
-        bool is_link = depth && percent(map_get(&tally->function_self, functions[depth]), tally->whole) <= tally->view->options.threshold;
+        bool is_link = depth && percent(map_get(&tally->function_self, functions[depth]),
+                                        tally->whole) <= tally->view->options.threshold;
         char *name = label_of(tally, functions[depth]);
 
         output_printf(out, " %s", is_link && tally->view->options.skips_links ? "." : name);
-        if (image != last_image && image != PROFILE_NONE && !(is_link && tally->view->options.skips_links)) {
+        if (image != last_image && image != PROFILE_NONE &&
+            !(is_link && tally->view->options.skips_links)) {
             output_char(out, '@');
             output_escaped(out, profile->images[image].name, ESCAPE_TEXT);
             last_image = image;
@@ -258,7 +283,8 @@ static void list_paths(struct tally *tally)
         struct output text = {0};
 
         /* On a narrow screen the innermost calls matter most. */
-        for (size_t depth = path->size / sizeof(*functions); !text.used || (text.used + 6 > tally->width && depth); depth--) {
+        for (size_t depth = path->size / sizeof(*functions);
+             !text.used || (text.used + 6 > tally->width && depth); depth--) {
             text.used = 0;
             output_text(&text, depth < path->size / sizeof(*functions) ? " ..." : "");
             write_path(tally, &text, functions, depth);
@@ -276,8 +302,10 @@ static void list_opened(struct tally *tally)
     rank(tally, &tally->self, 0);
     for (size_t i = 0; i < MIN(tally->callers.count, (size_t)MOST_CALLERS); i++) {
         output_text(&text, " from ");
-        output_escaped(&text, tally->view->profile->functions[tally->callers.entries[i].key].name, ESCAPE_TEXT);
-        add_row(tally, tally->callers.entries[i].value, &text, (uint32_t)tally->callers.entries[i].key);
+        output_escaped(&text, tally->view->profile->functions[tally->callers.entries[i].key].name,
+                       ESCAPE_TEXT);
+        add_row(tally, tally->callers.entries[i].value, &text,
+                (uint32_t)tally->callers.entries[i].key);
     }
     map_each (entry, &tally->self) {
         output_text(&text, " at ");
@@ -290,21 +318,26 @@ static char *make_heading(const struct tally *tally)
 {
     const struct view *view = tally->view;
     const struct profile *profile = view->profile;
-    const char *event = profile->counter_count ? profile->events[profile->counters[view->counter].event].name : "";
+    const char *event =
+        profile->counter_count ? profile->events[profile->counters[view->counter].event].name : "";
     struct output text = {0};
 
     output_text(&text, view->splits_counters ? "PMC: " : "PMC: [");
     output_escaped(&text, event, ESCAPE_TEXT);
     if (view->splits_counters)
         output_printf(&text, ".%" PRIu32, view->counter);
-    output_printf(&text, "%s Samples: %" PRIu64 " (%.1f%%) , %" PRIu64 " unresolved", view->splits_counters ? "" : "]", tally->shown.samples,
-                  percent(tally->shown.samples, view->latest_read + (view->options.accumulates ? view->earlier_read : 0)),
+    output_printf(&text, "%s Samples: %" PRIu64 " (%.1f%%) , %" PRIu64 " unresolved",
+                  view->splits_counters ? "" : "]", tally->shown.samples,
+                  percent(tally->shown.samples,
+                          view->latest_read + (view->options.accumulates ? view->earlier_read : 0)),
                   tally->unresolved.samples);
     if (view->cpu != PROFILE_NONE)
         output_printf(&text, " , CPU %" PRIu32, view->cpu);
     if (view->thread != PROFILE_NONE) {
         output_printf(&text, " , thread %" PRIu32 " ", profile->threads[view->thread].tid);
-        output_escaped(&text, profile->threads[view->thread].name ? profile->threads[view->thread].name : "", ESCAPE_TEXT);
+        output_escaped(
+            &text, profile->threads[view->thread].name ? profile->threads[view->thread].name : "",
+            ESCAPE_TEXT);
     }
     if (view->opened != PROFILE_NONE) {
         output_text(&text, " , in ");
@@ -327,7 +360,9 @@ void view_render(struct view *view, size_t width, size_t most_rows)
             add_stack(&tally, view->profile->stacks[id], count);
     }
     view->heading = make_heading(&tally);
-    (view->opened != PROFILE_NONE ? list_opened : view->options.calltree ? list_paths : list_functions)(&tally);
+    (view->opened != PROFILE_NONE ? list_opened
+     : view->options.calltree     ? list_paths
+                                  : list_functions)(&tally);
     map_free(&tally.self);
     map_free(&tally.callers);
     map_free(&tally.function_self);
@@ -340,9 +375,11 @@ void view_next_counter(struct view *view)
     uint32_t counter = view->counter;
 
     for (size_t step = 1; step < profile->counter_count; step++) {
-        uint32_t next = (uint32_t)((counter + step) % profile->counter_count), event = profile->counters[next].event;
+        uint32_t next = (uint32_t)((counter + step) % profile->counter_count),
+                 event = profile->counters[next].event;
 
-        if (profile->events[event].sampled && (view->splits_counters || event != profile->counters[counter].event)) {
+        if (profile->events[event].sampled &&
+            (view->splits_counters || event != profile->counters[counter].event)) {
             view->counter = next;
             return;
         }

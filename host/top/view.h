@@ -20,7 +20,8 @@ struct view {
     uint32_t opened;      /* the function whose callers and lines are shown, or PROFILE_NONE */
     char search[64];
 
-    ARRAY(struct profile_count) earlier, latest; /* by stack: all before the last interval, and in it */
+    ARRAY(struct profile_count)
+    earlier, latest; /* by stack: all before the last interval, and in it */
     uint64_t earlier_read, latest_read;
 
     char *heading;

@@ -17,9 +17,9 @@
 
 #include "host/util/memory.h"
 
-#define ARRAY(...)                                                                                \
+#define ARRAY(...)                                                                                 \
     struct {                                                                                       \
-        __VA_ARGS__ *items;                                                                               \
+        __VA_ARGS__ *items;                                                                        \
         size_t count;                                                                              \
         size_t capacity;                                                                           \
     }

@@ -22,8 +22,9 @@ _Noreturn static void become(const char *const *arguments, const int *descriptor
     setpgid(0, 0);
     signal(SIGPIPE, SIG_DFL);
     for (int i = 0; i < count; i++)
-        moved[i] = fcntl(descriptors[i] < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : descriptors[i],
-                         F_DUPFD_CLOEXEC, MOST_DESCRIPTORS);
+        moved[i] =
+            fcntl(descriptors[i] < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : descriptors[i],
+                  F_DUPFD_CLOEXEC, MOST_DESCRIPTORS);
     for (int i = 0; i < count; i++)
         dup2(moved[i], i);
     execvp(arguments[0], (char *const *)arguments);
@@ -52,7 +53,8 @@ struct conversation conversation_start(const char *const *arguments)
     pid_t child = child_start(arguments, (const int[]){ends[1], ends[1], -1}, 3);
 
     close(ends[1]);
-    return (struct conversation){child, fdopen(fcntl(ends[0], F_DUPFD_CLOEXEC, 0), "w"), fdopen(ends[0], "r")};
+    return (struct conversation){child, fdopen(fcntl(ends[0], F_DUPFD_CLOEXEC, 0), "w"),
+                                 fdopen(ends[0], "r")};
 }
 
 void conversation_end(struct conversation *conversation)

@@ -136,7 +136,8 @@ static void start_regular_file(const struct output_file *file, const struct stat
 
     array_each (earlier, &written)
         follows |= earlier->device == status->st_dev && earlier->inode == status->st_ino;
-    if ((!follows && status->st_size && ftruncate(file->fd, 0) != 0) || fcntl(file->fd, F_SETFL, O_APPEND) != 0)
+    if ((!follows && status->st_size && ftruncate(file->fd, 0) != 0) ||
+        fcntl(file->fd, F_SETFL, O_APPEND) != 0)
         fail_to_write(file);
     if (!follows)
         array_push(&written, (struct file_identity){status->st_dev, status->st_ino});

@@ -20,11 +20,17 @@ decode_gmons() {
     (cd "$1" && for file in */*.gmon; do echo "file $file" && "$TOOLS/gmon_text" "$file"; done)
 }
 
+# No record holds cpuflags2. FreeBSD prints what an earlier record left in its buffer.
+without_garbage() {
+    sed 's/"cpuflags2": "0x[0-9a-f]*"//' "$1"
+}
+
 compare() {
     local rule=$1 expected=$2 actual=$3
     case $rule in
     callgrind) diff <(self_costs "$expected") <(self_costs "$actual") ;;
     gmon) diff <(gmon_totals <"$expected") <(decode_gmons "$BATS_TEST_TMPDIR/dir" | gmon_totals) ;;
+    json) diff <(without_garbage "$expected") <(without_garbage "$actual") ;;
     exact | top) diff "$expected" "$actual" ;;
     *) diff <(sort "$expected") <(sort "$actual") ;;
     esac
@@ -36,6 +42,7 @@ check_case() {
     while IFS='|' read -r expected rule _ status quirks command; do
         read -r expected rule status quirks <<<"$expected $rule $status $quirks"
         [[ $rule == exact && $command == *' -F {out}'* ]] && rule=callgrind
+        [[ $expected == *.json ]] && rule=json
         if [[ $quirks == D8 ]]; then
             command+=" -z 16"
         elif [[ $quirks != - && $rule != gmon && $quirks != D10 && $quirks != D7 ]]; then

@@ -79,3 +79,25 @@ quality() {
 symbol_address() {
     echo $((16#$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }')))
 }
+
+# wait_until COMMAND...
+wait_until() {
+    local tries
+    for ((tries = 0; tries < 1200; tries++)); do
+        "$@" 2>/dev/null && return
+        sleep 0.1
+    done
+    fail "never came true: $*"
+}
+
+# start_guest QEMU_ARGUMENTS...: a guest that pmckit did not start. teardown ends it.
+start_guest() {
+    timeout 240 qemu-system-x86_64 -accel tcg -M q35 -m 256 -nodefaults -display none -no-reboot \
+        -global hpet.msi=on -serial file:console "$@" >qemu.txt 2>&1 3>&- &
+    GUEST=$!
+}
+
+teardown() {
+    [[ -z ${GUEST-} ]] || kill "$GUEST" 2>/dev/null || :
+    [[ ! -S tmux.socket ]] || tmux -S tmux.socket kill-server 2>/dev/null || :
+}

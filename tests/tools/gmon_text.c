@@ -15,11 +15,13 @@ int main(int argc, char **argv)
         return 1;
     for (int tag; (tag = fgetc(file)) != EOF && fread(&record, sizeof(record), 1, file);) {
         if (tag)
-            printf("arc 0x%" PRIx64 " 0x%" PRIx64 " %" PRIu32 "\n", record.first, record.second, record.count);
+            printf("arc 0x%" PRIx64 " 0x%" PRIx64 " %" PRIu32 "\n", record.first, record.second,
+                   record.count);
         fseek(file, tag ? 0 : 20, SEEK_CUR);
         for (uint64_t i = 0; !tag && i < record.count && fread(&hits, sizeof(hits), 1, file); i++) {
             if (hits)
-                printf("bucket 0x%" PRIx64 " %u\n", record.first + i * (record.second - record.first) / record.count, hits);
+                printf("bucket 0x%" PRIx64 " %u\n",
+                       record.first + i * (record.second - record.first) / record.count, hits);
         }
     }
     return fclose(file);

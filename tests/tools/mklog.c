@@ -4,7 +4,8 @@
  *     TYPE [xCOUNT] FIELD...
  *
  * A field is 2:N, 4:N or 8:N for a number of so many bytes, or SIZE=TEXT for text with \xNN
- * escapes, padded with NULs. A SIZE of 0 gives it one NUL. Each record is 1000 ticks after the last.
+ * escapes, padded with NULs. A SIZE of 0 gives it one NUL. Each record is 1000 ticks after the
+ * last.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -18,7 +19,8 @@ static size_t put_text(size_t at, const char *text, size_t size)
     size_t end = at;
 
     for (; *text; text += *text == '\\' ? 4 : 1)
-        record[end++] = *text == '\\' ? (uint8_t)strtoul((char[]){text[2], text[3], 0}, NULL, 16) : (uint8_t)*text;
+        record[end++] = *text == '\\' ? (uint8_t)strtoul((char[]){text[2], text[3], 0}, NULL, 16)
+                                      : (uint8_t)*text;
     return size ? at + size : end + 1;
 }
 

@@ -17,7 +17,8 @@ void vpmu_violate(struct vpmu *pmu, const char *what)
 
 static enum vpmu_event intel_event(const struct vpmu *pmu, unsigned number, uint64_t code)
 {
-    static const uint8_t fixed[] = {VPMU_EVENT_INSTRUCTIONS, VPMU_EVENT_CYCLES, VPMU_EVENT_REF_CYCLES, VPMU_EVENT_SLOTS};
+    static const uint8_t fixed[] = {VPMU_EVENT_INSTRUCTIONS, VPMU_EVENT_CYCLES,
+                                    VPMU_EVENT_REF_CYCLES, VPMU_EVENT_SLOTS};
     const bool is_efficient = pmu->core->native_model >> 24 == 0x20;
 
     if (number >= VPMU_FIXED)
@@ -41,7 +42,9 @@ static enum vpmu_event intel_event(const struct vpmu *pmu, unsigned number, uint
     case 0x01A4:
         return VPMU_EVENT_SLOTS;
     case 0x3F24:
-        return number < 4 || is_efficient || !has_trait(pmu, VPMU_TRAIT_LOW_COUNTERS) ? VPMU_EVENT_L2_MISSES : VPMU_EVENT_NONE;
+        return number < 4 || is_efficient || !has_trait(pmu, VPMU_TRAIT_LOW_COUNTERS)
+                   ? VPMU_EVENT_L2_MISSES
+                   : VPMU_EVENT_NONE;
     default:
         return VPMU_EVENT_NONE;
     }
@@ -59,16 +62,23 @@ static enum vpmu_event amd_event(const struct vpmu *pmu, unsigned number, uint64
     if (code == (is_zen ? 0x0964 : 0x077E))
         return VPMU_EVENT_CACHE_MISSES;
     if (is_zen && (code & ~UINT64_C(0xFF00)) == 0x03)
-        return number % 2 == 0 && pmu->counters[number + 1].select == MERGE_SELECT ? VPMU_EVENT_FLOPS : VPMU_EVENT_NONE;
+        return number % 2 == 0 && pmu->counters[number + 1].select == MERGE_SELECT
+                   ? VPMU_EVENT_FLOPS
+                   : VPMU_EVENT_NONE;
     if (code == UINT64_C(0x100000120) && pmu->version == 2)
         return VPMU_EVENT_REF_CYCLES;
-    return code == 0xC0 ? VPMU_EVENT_INSTRUCTIONS : code == 0x76 ? VPMU_EVENT_CYCLES
-         : code == 0xC2 ? VPMU_EVENT_BRANCHES : code == 0xC3 ? VPMU_EVENT_BRANCH_MISSES : VPMU_EVENT_NONE;
+    return code == 0xC0   ? VPMU_EVENT_INSTRUCTIONS
+           : code == 0x76 ? VPMU_EVENT_CYCLES
+           : code == 0xC2 ? VPMU_EVENT_BRANCHES
+           : code == 0xC3 ? VPMU_EVENT_BRANCH_MISSES
+                          : VPMU_EVENT_NONE;
 }
 
 void vpmu_update(struct vpmu *pmu)
 {
-    const uint64_t allowed = has_switch(pmu, VPMU_NEVER_COUNTS) ? 0 : pmu->version >= 2 ? pmu->global_control : UINT64_MAX;
+    const uint64_t allowed = has_switch(pmu, VPMU_NEVER_COUNTS) ? 0
+                             : pmu->version >= 2                ? pmu->global_control
+                                                                : UINT64_MAX;
 
     pmu->running = 0;
     for (uint64_t rest = pmu->present; rest; rest &= rest - 1) {
@@ -77,7 +87,8 @@ void vpmu_update(struct vpmu *pmu)
 
         counter->event = VPMU_EVENT_NONE;
         if ((counter->select & EVTSEL_ON) && (allowed & BIT(number)))
-            counter->event = (is_intel(pmu) ? intel_event : amd_event)(pmu, number, counter->select & EVENT_BITS);
+            counter->event = (is_intel(pmu) ? intel_event
+                                            : amd_event)(pmu, number, counter->select & EVENT_BITS);
         if (pmu->rates[counter->event])
             pmu->running |= BIT(number);
     }
@@ -102,7 +113,9 @@ static void arrive(struct vpmu *pmu)
 
 static void raise_pmi(struct vpmu *pmu, uint64_t period_in_instructions)
 {
-    uint64_t skid = has_switch(pmu, VPMU_SKID | VPMU_LONG_SKID | VPMU_LATE_NMI) ? vpmu_random(pmu, VPMU_SKID_MAX + 1) : 0;
+    uint64_t skid = has_switch(pmu, VPMU_SKID | VPMU_LONG_SKID | VPMU_LATE_NMI)
+                        ? vpmu_random(pmu, VPMU_SKID_MAX + 1)
+                        : 0;
 
     if (has_switch(pmu, VPMU_NEVER_INTERRUPTS))
         return;
@@ -125,13 +138,16 @@ static void overflow(struct vpmu *pmu, unsigned number)
 {
     const struct vpmu_counter *counter = &pmu->counters[number];
     const bool interrupts = counter->select & EVTSEL_INTERRUPT;
-    const bool blocked = pmu->version >= 2 && has_switch(pmu, VPMU_STATUS_BLOCKS_PMI) && (pmu->global_status & BIT(number));
+    const bool blocked = pmu->version >= 2 && has_switch(pmu, VPMU_STATUS_BLOCKS_PMI) &&
+                         (pmu->global_status & BIT(number));
 
     pmu->overflows++;
-    if (pmu->version >= 2 && (interrupts || is_intel(pmu) || !has_switch(pmu, VPMU_STATUS_NEEDS_INT)))
+    if (pmu->version >= 2 &&
+        (interrupts || is_intel(pmu) || !has_switch(pmu, VPMU_STATUS_NEEDS_INT)))
         pmu->global_status |= BIT(number);
     if (interrupts && !blocked)
-        raise_pmi(pmu, (counter->period & UINT32_MAX) * VPMU_RATE_UNIT / pmu->rates[counter->event]);
+        raise_pmi(pmu,
+                  (counter->period & UINT32_MAX) * VPMU_RATE_UNIT / pmu->rates[counter->event]);
 }
 
 static bool counts_in(const struct vpmu_counter *counter, enum vpmu_ring ring)
@@ -146,12 +162,14 @@ uint64_t vpmu_quiet_instructions(const struct vpmu *pmu, enum vpmu_ring ring)
     for (uint64_t rest = pmu->running; rest; rest &= rest - 1) {
         const unsigned number = (unsigned)__builtin_ctzll(rest);
         const struct vpmu_counter *counter = &pmu->counters[number];
-        const uint64_t rate = pmu->rates[counter->event], left = width_mask(pmu, number) - counter->value + 1;
+        const uint64_t rate = pmu->rates[counter->event],
+                       left = width_mask(pmu, number) - counter->value + 1;
 
         if (!rate || !counts_in(counter, ring) || !(counter->select & EVTSEL_INTERRUPT))
             continue;
 
-        const uint64_t needed = (left * VPMU_RATE_UNIT - pmu->instructions * rate % VPMU_RATE_UNIT + rate - 1) / rate;
+        const uint64_t needed =
+            (left * VPMU_RATE_UNIT - pmu->instructions * rate % VPMU_RATE_UNIT + rate - 1) / rate;
 
         quiet = needed < quiet ? needed : quiet;
     }
@@ -168,7 +186,8 @@ void vpmu_retire(struct vpmu *pmu, uint64_t instructions, enum vpmu_ring ring)
         struct vpmu_counter *counter = &pmu->counters[number];
         const uint64_t rate = counts_in(counter, ring) ? pmu->rates[counter->event] : 0;
 
-        counter->value += pmu->instructions * rate / VPMU_RATE_UNIT - before * rate / VPMU_RATE_UNIT;
+        counter->value +=
+            pmu->instructions * rate / VPMU_RATE_UNIT - before * rate / VPMU_RATE_UNIT;
         if (counter->value > width_mask(pmu, number)) {
             counter->value &= width_mask(pmu, number);
             overflow(pmu, number);
@@ -198,7 +217,8 @@ void vpmu_write_lvtpc(struct vpmu *pmu, uint32_t value)
 
     pmu->accesses.apic_writes++;
     pmu->lvtpc = (value & (LVT_MASK | 0x7FF)) | (pmu->svr & SVR_APIC_ON ? 0 : LVT_MASK);
-    if (unmasks && has_switch(pmu, VPMU_SPURIOUS_UNMASK) && pmu->version >= 2 && (pmu->global_status & pmu->running & ~pmu->owned))
+    if (unmasks && has_switch(pmu, VPMU_SPURIOUS_UNMASK) && pmu->version >= 2 &&
+        (pmu->global_status & pmu->running & ~pmu->owned))
         raise_pmi(pmu, 0);
 }
 

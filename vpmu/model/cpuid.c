@@ -4,10 +4,11 @@
 #define EXTENDED 0x80000000u
 
 const uint32_t vpmu_default_rates[VPMU_EVENT_COUNT] = {
-    [VPMU_EVENT_INSTRUCTIONS] = 256, [VPMU_EVENT_CYCLES] = 384,      [VPMU_EVENT_REF_CYCLES] = 320,
-    [VPMU_EVENT_CACHE_REFERENCES] = 16, [VPMU_EVENT_CACHE_MISSES] = 4, [VPMU_EVENT_BRANCHES] = 48,
-    [VPMU_EVENT_BRANCH_MISSES] = 2,  [VPMU_EVENT_SLOTS] = 1536,      [VPMU_EVENT_L2_MISSES] = 8,
-    [VPMU_EVENT_FLOPS] = 64,
+    [VPMU_EVENT_INSTRUCTIONS] = 256, [VPMU_EVENT_CYCLES] = 384,
+    [VPMU_EVENT_REF_CYCLES] = 320,   [VPMU_EVENT_CACHE_REFERENCES] = 16,
+    [VPMU_EVENT_CACHE_MISSES] = 4,   [VPMU_EVENT_BRANCHES] = 48,
+    [VPMU_EVENT_BRANCH_MISSES] = 2,  [VPMU_EVENT_SLOTS] = 1536,
+    [VPMU_EVENT_L2_MISSES] = 8,      [VPMU_EVENT_FLOPS] = 64,
 };
 
 static struct vpmu_cpuid vendor_leaf(const struct vpmu *pmu, uint32_t top)
@@ -19,8 +20,9 @@ static struct vpmu_cpuid vendor_leaf(const struct vpmu *pmu, uint32_t top)
 /* The architectural events that this model never counts, as bits of leaf 0xA's EBX. */
 static uint32_t missing_events(const struct vpmu *pmu)
 {
-    static const uint8_t events[] = {VPMU_EVENT_CYCLES, VPMU_EVENT_INSTRUCTIONS, VPMU_EVENT_REF_CYCLES,
-                                     VPMU_EVENT_CACHE_REFERENCES, VPMU_EVENT_CACHE_MISSES, VPMU_EVENT_BRANCHES,
+    static const uint8_t events[] = {VPMU_EVENT_CYCLES,        VPMU_EVENT_INSTRUCTIONS,
+                                     VPMU_EVENT_REF_CYCLES,    VPMU_EVENT_CACHE_REFERENCES,
+                                     VPMU_EVENT_CACHE_MISSES,  VPMU_EVENT_BRANCHES,
                                      VPMU_EVENT_BRANCH_MISSES, VPMU_EVENT_SLOTS};
     uint32_t missing = 0;
 
@@ -54,12 +56,15 @@ struct vpmu_cpuid vpmu_cpuid(const struct vpmu *pmu, uint32_t leaf, uint32_t sub
     case EXTENDED:
         return vendor_leaf(pmu, profile->max_extended_leaf);
     case 1:
-        return (struct vpmu_cpuid){profile->signature, 0, profile->features | (uint32_t)is_guest << 31, 0};
+        return (struct vpmu_cpuid){profile->signature, 0,
+                                   profile->features | (uint32_t)is_guest << 31, 0};
     case EXTENDED + 1:
-        return (struct vpmu_cpuid){is_intel(pmu) ? 0 : profile->signature, 0, profile->extended_features, 0};
+        return (struct vpmu_cpuid){is_intel(pmu) ? 0 : profile->signature, 0,
+                                   profile->extended_features, 0};
     case 7:
         if (subleaf == 0)
-            return (struct vpmu_cpuid){pmu->core->subleaves != 0, 0, 0, profile->cores[1].native_model ? 1u << 15 : 0};
+            return (struct vpmu_cpuid){pmu->core->subleaves != 0, 0, 0,
+                                       profile->cores[1].native_model ? 1u << 15 : 0};
         answer.eax = subleaf == 1 && pmu->core->subleaves ? 1u << 8 : 0;
         return answer;
     case 0xA:
@@ -87,18 +92,23 @@ static void find_counters(struct vpmu *pmu)
         return;
     if (!is_intel(pmu)) {
         pmu->version = 1 + (leaf->eax & 1);
-        pmu->present = BIT(leaf->eax & 1 ? leaf->ebx & 15 : profile->extended_features & BIT(23) ? 6 : 4) - 1;
+        pmu->present = BIT(leaf->eax & 1                          ? leaf->ebx & 15
+                           : profile->extended_features & BIT(23) ? 6
+                                                                  : 4) -
+                       1;
         pmu->general_width = 48;
         return;
     }
     pmu->version = leaf->eax & 0xFF;
     pmu->general_width = leaf->eax >> 16 & 0xFF;
     pmu->fixed_width = leaf->edx >> 5 & 0xFF;
-    pmu->capabilities = profile->capabilities & ~(has_switch(pmu, VPMU_NO_FULL_WIDTH) ? CAN_WRITE_WIDE : 0);
+    pmu->capabilities =
+        profile->capabilities & ~(has_switch(pmu, VPMU_NO_FULL_WIDTH) ? CAN_WRITE_WIDE : 0);
     if (pmu->core->general_mask)
         pmu->present = pmu->core->general_mask | (uint64_t)pmu->core->fixed_mask << VPMU_FIXED;
     else
-        pmu->present = (BIT(leaf->eax >> 8 & 0xFF) - 1) | ((BIT(leaf->edx & 31) - 1) | leaf->ecx) << VPMU_FIXED;
+        pmu->present = (BIT(leaf->eax >> 8 & 0xFF) - 1) | ((BIT(leaf->edx & 31) - 1) | leaf->ecx)
+                                                              << VPMU_FIXED;
 }
 
 static void give_firmware_counters(struct vpmu *pmu)
@@ -128,7 +138,8 @@ void vpmu_reset(struct vpmu *pmu, const struct vpmu_config *config, unsigned cpu
     if (has_switch(pmu, VPMU_STARTS_DIRTY)) {
         pmu->global_status = pmu->present | (is_intel(pmu) ? BIT(63) : BIT(40) | BIT(61));
         for (unsigned number = 0; number < VPMU_COUNTERS; number++)
-            pmu->counters[number].value = pmu->present & BIT(number) ? vpmu_random(pmu, BIT(31)) : 0;
+            pmu->counters[number].value =
+                pmu->present & BIT(number) ? vpmu_random(pmu, BIT(31)) : 0;
     }
     if (has_switch(pmu, VPMU_FIRMWARE_COUNTERS) && pmu->present)
         give_firmware_counters(pmu);

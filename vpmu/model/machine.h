@@ -11,7 +11,7 @@
 #define VPMU_APIC_BASE 0xFEE00000u
 
 struct vpmu_machine {
-    struct vpmu pmu;
+    struct vpmu pmu, at_reset;
 
     /* For the test to set after vpmu_machine_reset. */
     void (*nmi_handler)(void *context); /* its return is the IRET; an NMI without one: violation */

@@ -3,7 +3,7 @@
 
 enum kind {
     UNKNOWN,
-    VALUE,        /* a general counter, written through its low 32 bits */
+    VALUE, /* a general counter, written through its low 32 bits */
     WIDE_VALUE,
     SELECT,
     FIXED_CONTROL,
@@ -55,7 +55,8 @@ static const struct range {
 
 static const struct range *range_of(uint32_t msr, unsigned *number)
 {
-    for (const struct range *range = ranges; range < ranges + sizeof ranges / sizeof *ranges; range++) {
+    for (const struct range *range = ranges; range < ranges + sizeof ranges / sizeof *ranges;
+         range++) {
         const uint32_t offset = msr - range->first;
 
         if (offset < (uint32_t)range->count * range->stride && offset % range->stride == 0) {
@@ -79,11 +80,14 @@ static bool exists(const struct vpmu *pmu, const struct range *range, unsigned n
 
     if (range->kind == DEBUG_CONTROL)
         return true;
-    if (range->vendor != profile->vendor || (range->kind <= SELECT && !(pmu->present & BIT(number))))
+    if (range->vendor != profile->vendor ||
+        (range->kind <= SELECT && !(pmu->present & BIT(number))))
         return false;
 
-    /* Whether the old addresses reach the newer counters is not known, so a driver may not assume it. */
-    if (range->vendor == VPMU_INTEL && range->stride == 1 && range->kind <= SELECT && number % VPMU_FIXED >= (number < VPMU_FIXED ? 8 : 4))
+    /* Whether the old addresses reach the newer counters is not known, so a driver may not assume
+     * it. */
+    if (range->vendor == VPMU_INTEL && range->stride == 1 && range->kind <= SELECT &&
+        number % VPMU_FIXED >= (number < VPMU_FIXED ? 8 : 4))
         return false;
     if (range->need == NEEDS_WIDE_WRITES)
         return pmu->capabilities & CAN_WRITE_WIDE;
@@ -150,7 +154,8 @@ static void check_period(struct vpmu *pmu, const struct vpmu_counter *counter)
         return;
     if (is_all_instructions && has_trait(pmu, VPMU_TRAIT_HASWELL | VPMU_TRAIT_BROADWELL))
         least = 128;
-    if (counter->period < least || (is_all_instructions && has_trait(pmu, VPMU_TRAIT_BROADWELL) && counter->period % 64))
+    if (counter->period < least ||
+        (is_all_instructions && has_trait(pmu, VPMU_TRAIT_BROADWELL) && counter->period % 64))
         vpmu_violate(pmu, "a period breaks this model's erratum");
 }
 
@@ -182,7 +187,8 @@ static bool write_select(struct vpmu *pmu, unsigned number, uint64_t value)
         allowed |= UINT64_C(0xF) << 32 | BIT(40) | BIT(41);
     else if (pmu->version >= 3 && !(pmu->config.profile->perfmon.edx & BIT(15)))
         allowed |= EVTSEL_ANY;
-    allowed |= (pmu->core->select_bits & 1 ? UINT64_C(0xFF) << 40 : 0) | (pmu->core->select_bits & 2 ? BIT(36) : 0);
+    allowed |= (pmu->core->select_bits & 1 ? UINT64_C(0xFF) << 40 : 0) |
+               (pmu->core->select_bits & 2 ? BIT(36) : 0);
     if (value & ~allowed)
         return false;
     check_owner(pmu, value != pmu->counters[number].select ? BIT(number) : 0);
@@ -197,15 +203,19 @@ static bool write_fixed_control(struct vpmu *pmu, uint64_t value)
     uint64_t allowed = 0;
 
     for (unsigned index = 0; index < VPMU_COUNTERS - VPMU_FIXED; index++)
-        allowed |= pmu->present & BIT(VPMU_FIXED + index) ? (has_any ? UINT64_C(0xF) : UINT64_C(0xB)) << 4 * index : 0;
+        allowed |= pmu->present & BIT(VPMU_FIXED + index)
+                       ? (has_any ? UINT64_C(0xF) : UINT64_C(0xB)) << 4 * index
+                       : 0;
     if (value & ~allowed)
         return false;
     for (unsigned index = 0; index < VPMU_COUNTERS - VPMU_FIXED; index++) {
         const uint64_t nibble = value >> 4 * index & 15;
 
-        check_owner(pmu, nibble != (pmu->fixed_control >> 4 * index & 15) ? BIT(VPMU_FIXED + index) : 0);
-        pmu->counters[VPMU_FIXED + index].select = (nibble & 3 ? EVTSEL_ON : 0) | (nibble & 1 ? EVTSEL_KERNEL : 0) |
-                                                   (nibble & 2 ? EVTSEL_USER : 0) | (nibble & 8 ? EVTSEL_INTERRUPT : 0);
+        check_owner(pmu,
+                    nibble != (pmu->fixed_control >> 4 * index & 15) ? BIT(VPMU_FIXED + index) : 0);
+        pmu->counters[VPMU_FIXED + index].select =
+            (nibble & 3 ? EVTSEL_ON : 0) | (nibble & 1 ? EVTSEL_KERNEL : 0) |
+            (nibble & 2 ? EVTSEL_USER : 0) | (nibble & 8 ? EVTSEL_INTERRUPT : 0);
     }
     pmu->fixed_control = value;
     return true;
@@ -215,7 +225,8 @@ static uint64_t status_bits(const struct vpmu *pmu)
 {
     if (!is_intel(pmu))
         return pmu->present | (has_trait(pmu, VPMU_TRAIT_KVM) ? 0 : BIT(58));
-    return pmu->present | BIT(62) | BIT(63) | (pmu->version >= 3 ? BIT(61) : 0) | (pmu->version >= 4 ? BIT(58) | BIT(59) : 0);
+    return pmu->present | BIT(62) | BIT(63) | (pmu->version >= 3 ? BIT(61) : 0) |
+           (pmu->version >= 4 ? BIT(58) | BIT(59) : 0);
 }
 
 static bool write_debug_control(struct vpmu *pmu, uint64_t value)
@@ -249,7 +260,8 @@ static bool write(struct vpmu *pmu, enum kind kind, unsigned number, uint64_t va
         if (value & ~status_bits(pmu))
             return false;
         check_owner(pmu, value);
-        pmu->global_status = kind == STATUS_SET ? pmu->global_status | value : pmu->global_status & ~value;
+        pmu->global_status =
+            kind == STATUS_SET ? pmu->global_status | value : pmu->global_status & ~value;
         return true;
     case DEBUG_CONTROL:
         return write_debug_control(pmu, value);
@@ -268,7 +280,8 @@ enum vpmu_result vpmu_write_msr(struct vpmu *pmu, uint32_t msr, uint64_t value)
     pmu->accesses.msr_writes++;
     if (reads_zero(pmu))
         return VPMU_DONE;
-    if (has_switch(pmu, VPMU_ABSENT_FAULTS) || !exists(pmu, range, number) || !write(pmu, range->kind, number, value))
+    if (has_switch(pmu, VPMU_ABSENT_FAULTS) || !exists(pmu, range, number) ||
+        !write(pmu, range->kind, number, value))
         return VPMU_GENERAL_PROTECTION;
     if (range->kind >= SELECT && range->kind <= CONTROL)
         vpmu_update(pmu);
@@ -278,13 +291,15 @@ enum vpmu_result vpmu_write_msr(struct vpmu *pmu, uint32_t msr, uint64_t value)
 enum vpmu_result vpmu_rdpmc(struct vpmu *pmu, uint32_t index, uint64_t *value)
 {
     const bool is_fixed = is_intel(pmu) && index >> 30 == 1;
-    const uint32_t offset = index - (is_fixed ? 1u << 30 : 0), number = offset + (is_fixed ? VPMU_FIXED : 0);
+    const uint32_t offset = index - (is_fixed ? 1u << 30 : 0),
+                   number = offset + (is_fixed ? VPMU_FIXED : 0);
 
     pmu->accesses.rdpmcs++;
     *value = 0;
     if (reads_zero(pmu))
         return VPMU_INVALID_OPCODE;
-    if (has_switch(pmu, VPMU_ABSENT_FAULTS) || offset >= VPMU_FIXED || !(pmu->present & BIT(number)))
+    if (has_switch(pmu, VPMU_ABSENT_FAULTS) || offset >= VPMU_FIXED ||
+        !(pmu->present & BIT(number)))
         return VPMU_GENERAL_PROTECTION;
     *value = pmu->counters[number].value;
     return VPMU_DONE;

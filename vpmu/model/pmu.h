@@ -76,7 +76,7 @@ struct vpmu {
     uint64_t pmi_due;      /* `instructions` when the PMI in flight arrives, or VPMU_NEVER */
     bool pmi_accepted;     /* ... it has passed LVTPC already */
     bool pmi_has_twin;
-    unsigned interrupts; /* arrived, and not yet collected by vpmu_take_interrupt */
+    unsigned interrupts;          /* arrived, and not yet collected by vpmu_take_interrupt */
     unsigned ordinary_interrupts; /* arrived while LVTPC named a vector and not the NMI */
     uint64_t random;
 

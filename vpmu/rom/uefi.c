@@ -9,7 +9,8 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
 {
     void (*const enter)(void *low_pages) = (void (*)(void *))(SHIM_ADDRESS + SHIM_LONG_ENTRY);
     EFI_PHYSICAL_ADDRESS pages = 0x80000;
-    const EFI_STATUS status = system->BootServices->AllocatePages(AllocateMaxAddress, EfiBootServicesData, SHIM_LOW_PAGES, &pages);
+    const EFI_STATUS status = system->BootServices->AllocatePages(
+        AllocateMaxAddress, EfiBootServicesData, SHIM_LOW_PAGES, &pages);
 
     (void)image;
     if (EFI_ERROR(status))

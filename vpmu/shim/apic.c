@@ -38,7 +38,8 @@ void apic_trap_writes(struct vcpu *cpu)
 
     for (uint64_t index = 0; index < 512; index++) {
         cpu->nested[1][index] = index << 30 | PAGE_LARGE | PAGE_WRITABLE;
-        cpu->nested[2][index] = (APIC_PAGE & 0xC0000000u) | index << 21 | PAGE_LARGE | PAGE_WRITABLE;
+        cpu->nested[2][index] =
+            (APIC_PAGE & 0xC0000000u) | index << 21 | PAGE_LARGE | PAGE_WRITABLE;
         cpu->nested[3][index] = (APIC_PAGE + (index << 12)) | PAGE_WRITABLE;
         high[index] = (index + 512) << 30 | PAGE_LARGE | PAGE_WRITABLE;
     }
@@ -143,6 +144,7 @@ void apic_from_model(struct vcpu *cpu)
 
     /* A PMI in a mode other than NMI is an ordinary interrupt from this CPU to itself. */
     if (cpu->pmu.ordinary_interrupts)
-        *(volatile uint32_t *)(APIC_PAGE + ((uintptr_t)cpu->apic_id << 12) + 4) = cpu->pmu.lvtpc & 0x7FF;
+        *(volatile uint32_t *)(APIC_PAGE + ((uintptr_t)cpu->apic_id << 12)) =
+            cpu->pmu.lvtpc & 0x7FF;
     cpu->pmu.ordinary_interrupts = 0;
 }

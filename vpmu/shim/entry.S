@@ -84,8 +84,15 @@ enter_guest:
     ret
 
     .globl take_nmi
+    /* An NMI just before a HLT must end it too, or that wake-up would be lost. */
 take_nmi:
     incl nmis_taken(%rip)
+    push %rax
+    mov 8(%rsp), %rax
+    cmpb $0xF4, (%rax)
+    jne 1f
+    incq 8(%rsp)
+1:  pop %rax
     iretq
 
     /* A guest that does nothing, to measure VMRUN itself. */

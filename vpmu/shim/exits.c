@@ -3,12 +3,12 @@
 
 #include "vpmu/shim/shim.h"
 
-#define EXTENDED        0x80000000u
-#define SIGNATURE_LEAF  0x40000100u
-#define HAS_PDCM        (1u << 15)
-#define IS_GUEST        (1u << 31)
-#define HAS_SVM         (1u << 2)
-#define HAS_CORE_PMU    (1u << 23)
+#define EXTENDED       0x80000000u
+#define SIGNATURE_LEAF 0x40000100u
+#define HAS_PDCM       (1u << 15)
+#define IS_GUEST       (1u << 31)
+#define HAS_SVM        (1u << 2)
+#define HAS_CORE_PMU   (1u << 23)
 
 enum {
     INSTRUCTION_BYTES = 2 /* of each of them; TCG does not say */
@@ -47,7 +47,8 @@ static struct vpmu_cpuid identify(const struct vcpu *cpu, uint32_t leaf, uint32_
 static uint64_t finish(struct vcpu *cpu, enum vpmu_result result, const uint64_t *value)
 {
     if (result != VPMU_DONE) {
-        cpu->vmcb.event = result == VPMU_INVALID_OPCODE ? INJECT_INVALID_OPCODE : INJECT_GENERAL_PROTECTION;
+        cpu->vmcb.event =
+            result == VPMU_INVALID_OPCODE ? INJECT_INVALID_OPCODE : INJECT_GENERAL_PROTECTION;
         return 0;
     }
     if (value) {
@@ -63,7 +64,8 @@ static uint64_t access_msr(struct vcpu *cpu)
     const uint32_t msr = (uint32_t)cpu->registers[GUEST_RCX];
     const bool writes = cpu->vmcb.exit_info[0];
     uint64_t value = cpu->registers[GUEST_RDX] << 32 | (uint32_t)cpu->vmcb.rax;
-    enum vpmu_result result = writes ? vpmu_write_msr(&cpu->pmu, msr, value) : vpmu_read_msr(&cpu->pmu, msr, &value);
+    enum vpmu_result result =
+        writes ? vpmu_write_msr(&cpu->pmu, msr, value) : vpmu_read_msr(&cpu->pmu, msr, &value);
 
     if (result == VPMU_NOT_MINE) {
         const uint64_t long_mode_active = cpu->vmcb.efer & 0x400;

@@ -5,11 +5,11 @@
 #ifndef VPMU_SHIM_LAYOUT_H
 #define VPMU_SHIM_LAYOUT_H
 
-#define SHIM_ADDRESS         0x100000000
-#define SHIM_MEMORY_BYTES    0x400000
-#define SHIM_MAX_GUEST_MIB   2048 /* more would put guest memory at SHIM_ADDRESS */
-#define SHIM_MAX_CPUS        8
-#define SHIM_ICOUNT_SHIFT    5 /* an instruction is then longer than an HPET tick: no skid */
+#define SHIM_ADDRESS       0x100000000
+#define SHIM_MEMORY_BYTES  0x400000
+#define SHIM_MAX_GUEST_MIB 2048 /* more would put guest memory at SHIM_ADDRESS */
+#define SHIM_MAX_CPUS      8
+#define SHIM_ICOUNT_SHIFT  5 /* an instruction is then longer than an HPET tick: no skid */
 
 #define SHIM_LONG_ENTRY      0x00 /* void entry(void *low_pages), in the System V convention */
 #define SHIM_REAL_ENTRY      0x10 /* for the trampoline */

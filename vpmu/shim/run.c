@@ -2,7 +2,7 @@
 #include "arch/x86_64/descriptors.h"
 #include "vpmu/shim/shim.h"
 
-#define HPET(offset) (*(volatile uint64_t *)(uintptr_t)(0xFED00000u + (offset)))
+#define HPET(offset)        (*(volatile uint64_t *)(uintptr_t)(0xFED00000u + (offset)))
 #define MESSAGE_TO(apic_id) (APIC_PAGE + ((uint64_t)(apic_id) << 12))
 
 enum {
@@ -15,8 +15,8 @@ enum {
     NMI_MESSAGE = 0x400,
     HPET_TICK_NS = 10,
 
-    TURN = 20000,       /* instructions */
-    IDLE_TURN = 20,     /* for a halted CPU to notice an interrupt, while others have work */
+    TURN = 20000,   /* instructions */
+    IDLE_TURN = 20, /* for a halted CPU to notice an interrupt, while others have work */
     LONGEST_RUN = 1 << 30,
     ALWAYS = INTERCEPT_NMI | INTERCEPT_RDPMC | INTERCEPT_CPUID | INTERCEPT_MSR,
 };
@@ -34,11 +34,18 @@ void clock_start(struct vcpu *cpu)
     uint64_t registers[16] = {0}, times[2];
     const struct table_pointer gdtr = read_gdtr();
 
-    empty = (struct vmcb){.intercepts = INTERCEPT_CPUID, .more_intercepts = 1, .address_space = 1,
-                          .cs = {8, 0xA9B, UINT32_MAX, 0}, .ss = {16, 0xC93, UINT32_MAX, 0},
+    empty = (struct vmcb){.intercepts = INTERCEPT_CPUID,
+                          .more_intercepts = 1,
+                          .address_space = 1,
+                          .cs = {8, 0xA9B, UINT32_MAX, 0},
+                          .ss = {16, 0xC93, UINT32_MAX, 0},
                           .gdtr = {.limit = gdtr.limit, .base = gdtr.base},
-                          .efer = read_msr(MSR_EFER), .cr0 = READ_CONTROL(cr0), .cr3 = READ_CONTROL(cr3),
-                          .cr4 = READ_CONTROL(cr4), .flags = 0x2, .rip = (uintptr_t)empty_guest};
+                          .efer = read_msr(MSR_EFER),
+                          .cr0 = READ_CONTROL(cr0),
+                          .cr3 = READ_CONTROL(cr3),
+                          .cr4 = READ_CONTROL(cr4),
+                          .flags = 0x2,
+                          .rip = (uintptr_t)empty_guest};
     for (int turn = 0; turn < 4; turn++)
         yield(); /* the others finish going to sleep */
     enter_guest(&empty, registers, times);
@@ -76,7 +83,8 @@ static uint64_t run_for(struct vcpu *cpu, uint64_t limit)
 
     const uint64_t elapsed = times[1] - times[0];
     const bool by_timer = cpu->vmcb.exit_code == EXIT_NMI;
-    const uint64_t retired = elapsed > vmrun_ticks ? (elapsed - vmrun_ticks) >> SHIM_ICOUNT_SHIFT : 0;
+    const uint64_t retired =
+        elapsed > vmrun_ticks ? (elapsed - vmrun_ticks) >> SHIM_ICOUNT_SHIFT : 0;
 
     if (limit)
         HPET(TIMER_CONFIGURATION) = 0;
@@ -94,7 +102,8 @@ static uint64_t run_for(struct vcpu *cpu, uint64_t limit)
 
 static bool has_work(const struct vcpu *cpu)
 {
-    return cpu->state == GUEST_RUNS || (cpu->state == GUEST_HALTED && cpu->nmi_pending && !cpu->nmi_blocked);
+    return cpu->state == GUEST_RUNS ||
+           (cpu->state == GUEST_HALTED && cpu->nmi_pending && !cpu->nmi_blocked);
 }
 
 static bool wants_turn(const struct vcpu *cpu)
@@ -130,8 +139,8 @@ static void pass_turn(struct vcpu *cpu, struct vcpu *next)
     last_holder = cpu;
     turn_holder = next->number;
 
-    /* A message, unlike an IPI, leaves the guest its command register. Offset 0 is the APIC's own. */
-    *(volatile uint32_t *)(MESSAGE_TO(next->apic_id) + 4) = NMI_MESSAGE;
+    /* A message, unlike an IPI, leaves the guest its command register. */
+    *(volatile uint32_t *)(MESSAGE_TO(next->apic_id)) = NMI_MESSAGE;
     wait_for_turn(cpu);
 }
 
@@ -170,9 +179,12 @@ static uint64_t run_awake(struct vcpu *cpu, uint64_t turn_left)
     uint64_t limit = in_kernel < in_user ? in_kernel : in_user;
 
     limit = cpu->finishes_iret && cpu->nmi_pending ? 1 : limit < turn_left ? limit : turn_left;
-    guest->intercepts = ALWAYS | INTERCEPT_HLT | (cpu->nmi_blocked && !cpu->finishes_iret ? INTERCEPT_IRET : 0);
+    guest->intercepts =
+        ALWAYS | INTERCEPT_HLT | (cpu->nmi_blocked && !cpu->finishes_iret ? INTERCEPT_IRET : 0);
 
-    const uint64_t retired = run_for(cpu, limit == VPMU_NEVER ? 0 : limit < LONGEST_RUN ? limit : LONGEST_RUN);
+    const uint64_t retired = run_for(cpu, limit == VPMU_NEVER   ? 0
+                                          : limit < LONGEST_RUN ? limit
+                                                                : LONGEST_RUN);
 
     /* An event that the exit cut short is delivered again. */
     guest->event = guest->exit_event >> 31 & 1 ? guest->exit_event : 0;

@@ -79,7 +79,8 @@ static void become_host(struct vcpu *cpu)
     cpu->apic_id = *apic(0x20) >> 24;
     vpmu_reset(&cpu->pmu, &config, cpu->apic_id);
     for (unsigned event = 0; event < VPMU_EVENT_COUNT; event++)
-        cpu->pmu.rates[event] = event == VPMU_EVENT_INSTRUCTIONS || event == VPMU_EVENT_CYCLES ? VPMU_RATE_UNIT : 0;
+        cpu->pmu.rates[event] =
+            event == VPMU_EVENT_INSTRUCTIONS || event == VPMU_EVENT_CYCLES ? VPMU_RATE_UNIT : 0;
     cpu->pmu.rates[VPMU_EVENT_REF_CYCLES] = VPMU_RATE_UNIT << SHIM_ICOUNT_SHIFT;
     cpu->seen_lvtpc = cpu->seen_svr = UINT32_MAX;
     cpu->vmcb.more_intercepts = 1; /* VMRUN, which must be */
@@ -166,7 +167,8 @@ void start_from_real_mode(uint32_t stack, uint32_t code, uint32_t low_pages)
     set_up_once();
     become_host(cpu);
     guest_reset_to_real_mode(cpu, (uint16_t)(code >> 16), (uint16_t)code);
-    cpu->vmcb.ss = (struct segment){(uint16_t)(stack >> 16), 0x93, UINT16_MAX, (stack >> 16) * UINT64_C(16)};
+    cpu->vmcb.ss =
+        (struct segment){(uint16_t)(stack >> 16), 0x93, UINT16_MAX, (stack >> 16) * UINT64_C(16)};
     cpu->vmcb.rsp = (uint16_t)stack;
     capture_others((void *)(uintptr_t)low_pages);
     clock_start(cpu);

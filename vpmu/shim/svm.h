@@ -17,7 +17,8 @@ struct __attribute__((aligned(4096))) vmcb {
     uint8_t unused_1[0x48 - 0x14];
     uint64_t msr_map, tsc_offset;
     uint32_t address_space, tlb_control;
-    uint64_t virtual_interrupts, interrupt_shadow, exit_code, exit_info[2], exit_event, nested_paging;
+    uint64_t virtual_interrupts, interrupt_shadow, exit_code, exit_info[2], exit_event,
+        nested_paging;
     uint8_t unused_2[0xA8 - 0x98];
     uint64_t event, nested_cr3;
     uint8_t unused_3[0x400 - 0xB8];
@@ -35,7 +36,8 @@ struct __attribute__((aligned(4096))) vmcb {
     uint64_t rax;
 };
 
-_Static_assert(offsetof(struct vmcb, exit_code) == 0x70 && offsetof(struct vmcb, rax) == 0x5F8, "VMCB layout");
+_Static_assert(offsetof(struct vmcb, exit_code) == 0x70 && offsetof(struct vmcb, rax) == 0x5F8,
+               "VMCB layout");
 
 enum intercept {
     INTERCEPT_INTERRUPT = 1 << 0,

@@ -15,6 +15,7 @@ struct walk {
     struct analysis_context context;
     struct frame frame;
     uint32_t flags;
+    bool ran_out; /* of work, before the last rule was found */
 };
 
 void unwinder_init(struct unwinder *unwinder, const struct unwind_space *space, void *cache,
@@ -42,7 +43,8 @@ static bool follows_halt(const uint8_t *code)
     return code[0] == 0xC3 || (code[0] == 0xEB && code[1] >= 0xF0);
 }
 
-/* An entry stub such as GRUB's aligns rsp, keeps no copy of it, and makes a call that never returns. */
+/* An entry stub such as GRUB's aligns rsp, keeps no copy of it, and makes a call that never
+ * returns. */
 static bool is_entry_stub(struct space_view *view, uint64_t return_address)
 {
     static const uint8_t align_and_call[] = {0x48, 0x83, 0xE4, 0xF0, 0xE8};
@@ -106,13 +108,20 @@ static struct rule find_rule(struct walk *walk)
     }
     walk->flags |= UNWIND_SAW_NEW_CODE;
     walk->context.work_left -= MISS_WORK;
-    if (!space_has_code(&unwinder->view, frame->pc - 4, 8))
+    if (!space_has_code(&unwinder->view, frame->pc, 1))
         return rule;
 
     const bool finished = analyse(walk, &rule);
 
+    walk->ran_out = !finished;
+
+    /* At the very edge of the code there is no sum to check, so the rule is not kept. */
+    if (!space_has_code(&unwinder->view, frame->pc - 4, 8))
+        return rule;
     if (finished && rule.kind == RULE_NONE)
-        rule = !frame->interrupted && is_entry_stub(&unwinder->view, frame->pc) ? (struct rule){.kind = RULE_ROOT} : retry_later(cached);
+        rule = !frame->interrupted && is_entry_stub(&unwinder->view, frame->pc)
+                   ? (struct rule){.kind = RULE_ROOT}
+                   : retry_later(cached);
     rule.halted = frame->interrupted && follows_halt((const uint8_t *)frame->pc);
     if (finished)
         rule_cache_add(unwinder->cache, frame->pc, frame->interrupted, rule);
@@ -257,7 +266,10 @@ static enum progress leave_frame(struct walk *walk, uint64_t **out, const uint64
     if (rule.halted && frame->registers)
         walk->flags |= PMCLOG_SAMPLE_HALTED;
     if (!rule_locate(&unwinder->view, frame, rule, &slot))
-        return rule.kind == RULE_ROOT || is_near_root(&unwinder->view, frame->stack, frame->rsp) ? AT_ROOT : CUT;
+        return rule.kind == RULE_ROOT ||
+                       (!walk->ran_out && is_near_root(&unwinder->view, frame->stack, frame->rsp))
+                   ? AT_ROOT
+                   : CUT;
     restore_rbp(frame, rule, slot);
     frame->registers = NULL;
     frame->stack = slot.stack;
@@ -344,7 +356,9 @@ struct unwind_result unwind(struct unwinder *unwinder, const uint64_t registers[
         if (at.slot < stack->root && at.out < limit) {
             const uint64_t last = stack_word(at.slot);
 
-            cached = is_canonical(last) ? rule_cache_match(unwinder->cache, last, rule_key(last, false, false)) : NULL;
+            cached = is_canonical(last)
+                         ? rule_cache_match(unwinder->cache, last, rule_key(last, false, false))
+                         : NULL;
             if (cached && cached->rule.kind == RULE_ROOT) {
                 *at.out = last;
                 return (struct unwind_result){at.out + 1, 0};

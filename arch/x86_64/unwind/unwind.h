@@ -16,7 +16,7 @@ enum {
 
 struct unwinder {
     struct rule_cache cache;
-    const struct stack_range *stack; /* the likeliest; never NULL */
+    const struct stack_range *stack;        /* the likeliest; never NULL */
     const struct stack_range *thread_stack; /* declared besides those of the space; never NULL */
     struct space_view view;
     int32_t work_limit; /* for each walk */

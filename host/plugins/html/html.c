@@ -73,7 +73,8 @@ static void write_names(struct output *out, const struct profile *profile)
 static void write_moments(struct output *out, const struct profile *profile)
 {
     output_text(out, "\"loads\":[");
-    for (const struct profile_load *load = profile->loads; load < profile->loads + profile->load_count; load++) {
+    for (const struct profile_load *load = profile->loads;
+         load < profile->loads + profile->load_count; load++) {
         double time = timeline_time(profile, load->log, load->loaded_tsc);
 
         if (time > 0)
@@ -81,7 +82,8 @@ static void write_moments(struct output *out, const struct profile *profile)
     }
     end_list(out);
     output_text(out, "\"marks\":[");
-    for (const struct profile_mark *mark = profile->marks; mark < profile->marks + profile->mark_count; mark++) {
+    for (const struct profile_mark *mark = profile->marks;
+         mark < profile->marks + profile->mark_count; mark++) {
         output_printf(out, "%.6f,%u,", timeline_time(profile, mark->log, mark->tsc), mark->kind);
         put_text(out, mark->text);
     }
@@ -89,17 +91,21 @@ static void write_moments(struct output *out, const struct profile *profile)
 }
 
 /* Samples of one path, CPU and slice of time become one cell. */
-static void write_cells(struct output *out, const struct profile *profile, const struct timeline *timeline, double duration)
+static void write_cells(struct output *out, const struct profile *profile,
+                        const struct timeline *timeline, double duration)
 {
     struct map cells = {0};
 
     array_each (sample, &timeline->samples) {
         uint32_t node = timeline->node_of_stack.items[sample->stack];
-        double place = duration > 0 ? timeline_time(profile, sample->log, sample->tsc) / duration : 0;
+        double place =
+            duration > 0 ? timeline_time(profile, sample->log, sample->tsc) / duration : 0;
         uint32_t bin = MIN((uint32_t)(place * TIME_BINS), TIME_BINS - 1U);
 
         if (node != PROFILE_NONE)
-            *map_slot(&cells, map_pair(node, profile->stacks[sample->stack]->cpu * (uint32_t)TIME_BINS + bin)) += sample->cost;
+            *map_slot(&cells,
+                      map_pair(node, profile->stacks[sample->stack]->cpu * (uint32_t)TIME_BINS +
+                                         bin)) += sample->cost;
     }
     output_text(out, "\"cells\":[");
     map_each (cell, &cells) {
@@ -132,9 +138,12 @@ static void write_data(struct report *report)
     }
     end_list(out);
     write_cells(out, profile, timeline, duration);
-    output_printf(out, "\"cpus\":%" PRIu32 ",\"bins\":%d,\"duration\":%.6f,\"calibrated\":%d,\"unit\":\"%s\"}", MAX(profile->cpu_count, 1U),
-                  TIME_BINS, duration, timeline_is_calibrated(profile),
-                  unit_name(selection.event == PROFILE_NONE ? PROFILE_UNIT_SAMPLES : profile->events[selection.event].unit));
+    output_printf(
+        out,
+        "\"cpus\":%" PRIu32 ",\"bins\":%d,\"duration\":%.6f,\"calibrated\":%d,\"unit\":\"%s\"}",
+        MAX(profile->cpu_count, 1U), TIME_BINS, duration, timeline_is_calibrated(profile),
+        unit_name(selection.event == PROFILE_NONE ? PROFILE_UNIT_SAMPLES
+                                                  : profile->events[selection.event].unit));
 }
 
 /* The page has three gaps, each marked by an @: for the style, the data and the script. */

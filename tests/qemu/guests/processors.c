@@ -1,10 +1,12 @@
-/* usage: processors [INSTRUCTIONS [WAKE_UPS]]. Each CPU does work of its own, through MP services. */
+/* usage: processors [INSTRUCTIONS [WAKE_UPS]]. Each CPU does work of its own, through MP services.
+ */
 #include "tests/qemu/guests/work.h"
 
 struct mp_services {
     void *count, *describe;
-    EFI_STATUS(EFIAPI *start_all)(struct mp_services *self, void(EFIAPI *run)(void *), BOOLEAN in_turn, EFI_EVENT done,
-                                  UINTN timeout_us, void *argument, UINTN **failed);
+    EFI_STATUS(EFIAPI *start_all)
+    (struct mp_services *self, void(EFIAPI *run)(void *), BOOLEAN in_turn, EFI_EVENT done,
+     UINTN timeout_us, void *argument, UINTN **failed);
 };
 
 WORKER(boot_work)
@@ -28,7 +30,8 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
 
     for (UINT64 left = number_argument(image, 2, 4); left && !EFI_ERROR(status); left--) {
         boot_work(instructions);
-        status = services->start_all(services, on_other_cpu, FALSE, NULL, number_argument(image, 3, 0), &instructions, NULL);
+        status = services->start_all(services, on_other_cpu, FALSE, NULL,
+                                     number_argument(image, 3, 0), &instructions, NULL);
     }
     return status;
 }

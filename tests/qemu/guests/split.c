@@ -9,7 +9,8 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
 {
     InitializeLib(image, system);
 
-    const UINT64 round = number_argument(image, 1, 10000000), rounds = number_argument(image, 2, 10);
+    const UINT64 round = number_argument(image, 1, 10000000),
+                 rounds = number_argument(image, 2, 10);
 
     for (UINT64 i = 0; i < rounds; i++) {
         sixty(round / 10 * 6);

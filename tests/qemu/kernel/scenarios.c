@@ -1,0 +1,265 @@
+/* A kernel that tries the API. Its command line names a scenario, which prints "NAME VALUE" lines.
+ */
+#include <pmckit.h>
+
+#include "machine.h"
+
+#pragma GCC visibility push(hidden)
+extern volatile uint64_t foreign_nmis;
+extern uint64_t gdt[];
+void count_nmi(void), forward_nmi(void), leave_user_mode(void);
+void run_in_user_mode(void (*code)(void), void *stack);
+void spin_with(uint64_t rsp, uint64_t rbp);
+bool keeps_state(uint64_t turns);
+
+#define APIC(offset) (*(volatile uint32_t *)(uintptr_t)(0xFEE00000u + (offset)))
+#define NOINLINE     __attribute__((noinline))
+
+enum {
+    UNTOUCHED = 0xA5
+};
+
+struct __attribute__((packed)) table {
+    uint16_t limit;
+    uint64_t *base;
+};
+
+static uint8_t memory[16 * PMCKIT_CPU_MEMORY];
+static struct pmckit_config config;
+
+static void print(const char *name, uint64_t value)
+{
+    char digits[20];
+    int count = 0;
+
+    while (*name)
+        console_put(*name++);
+    console_put(' ');
+    do {
+        digits[count++] = (char)('0' + value % 10);
+    } while (value /= 10);
+    while (count)
+        console_put(digits[--count]);
+    console_put('\n');
+}
+
+static NOINLINE void spin(uint64_t instructions)
+{
+    instructions /= 2;
+    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(instructions));
+}
+
+static uint64_t *gate(unsigned vector)
+{
+    struct table idt;
+
+    __asm__ volatile("sidt %0" : "=m"(idt));
+    return idt.base + 2 * vector;
+}
+
+static void set_gate(unsigned vector, void (*handler)(void), uint64_t type)
+{
+    const uint64_t address = (uintptr_t)handler;
+
+    gate(vector)[0] =
+        (address & 0xFFFF) | KERNEL_CODE << 16 | type << 40 | (address >> 16 & 0xFFFF) << 48;
+    gate(vector)[1] = address >> 32;
+}
+
+static void init(void)
+{
+    if (!pmckit_init(&config)) {
+        print(pmckit_error(), 0);
+        power_off();
+    }
+}
+
+static void plain(void)
+{
+    init();
+    print("state_kept", keeps_state(10000000));
+}
+
+static void foreign(void)
+{
+    set_gate(2, count_nmi, 0x8E);
+
+    const uint64_t before = gate(2)[0];
+
+    init();
+    spin(200000000); /* past the time in which the probe's NMIs may still come */
+    for (int i = 0; i < 100; i++) {
+        APIC(0x310) = 0;
+        APIC(0x300) = 0x4400;
+        spin(100000);
+    }
+    pmckit_exit(0);
+    print("foreign_nmis", foreign_nmis);
+    print("gate_restored", gate(2)[0] == before);
+}
+
+static void own_handler(void)
+{
+    set_gate(2, forward_nmi, 0x8E);
+    config.own_nmi_handler = true;
+    init();
+    spin(10000000);
+}
+
+static NOINLINE void user_leaf(void)
+{
+    spin(10000000);
+    __asm__ volatile("");
+}
+
+static void user_main(void)
+{
+    user_leaf();
+    __asm__ volatile("int3");
+}
+
+static void user_mode(void)
+{
+    static uint32_t task_state[26];
+    static char stacks[2][8192] __attribute__((aligned(16)));
+    const uint64_t base = (uintptr_t)task_state, ring_0 = (uintptr_t)stacks[1];
+
+    gdt[4] = 0x00CFF3000000FFFF;
+    gdt[5] = 0x00AFFB000000FFFF;
+    gdt[6] = (sizeof task_state - 1) | (base & 0xFFFFFF) << 16 | UINT64_C(0x89) << 40 |
+             (base >> 24 & 0xFF) << 56;
+    gdt[7] = base >> 32;
+    task_state[1] = (uint32_t)ring_0;
+    task_state[2] = (uint32_t)(ring_0 >> 32);
+    __asm__ volatile("ltr %w0" : : "r"(48) : "memory");
+    set_gate(3, leave_user_mode, 0xEE);
+    init();
+    pmckit_add_stack((struct pmckit_range){stacks[1], stacks[1] + sizeof stacks[1]});
+    run_in_user_mode(user_main, stacks[1] + sizeof stacks[1] - 8);
+    spin(10000000);
+}
+
+static void garbage(void)
+{
+    uint64_t random = 1;
+
+    init();
+    for (int i = 0; i < 2000; i++) {
+        random = random * 6364136223846793005 + 1442695040888963407;
+
+        const uint64_t on_stack = (uintptr_t)boot_stacks + (random >> 40) % STACK_BYTES;
+
+        ((uint64_t *)boot_stacks)[(random >> 20) % 2048] =
+            i % 2 ? random : (uintptr_t)garbage + (random >> 50);
+        spin_with(i % 3 ? on_stack : random, i % 2 ? on_stack & ~UINT64_C(7) : random >> 16);
+    }
+    print("survived", 1);
+}
+
+static void region(void)
+{
+    uint64_t before[PMCKIT_MAX_EVENTS], after[PMCKIT_MAX_EVENTS];
+
+    init();
+    pmckit_read(before);
+    spin(1000000000);
+    pmckit_read(after);
+    print("region", after[0] - before[0]);
+    pmckit_pause();
+    spin(1000000);
+    pmckit_resume();
+    pmckit_read(before);
+    print("while_paused", before[0] - after[0]);
+}
+
+static void cycles(void)
+{
+    uint64_t started = 0;
+
+    init();
+    for (int i = 0; i < 1000; i++) {
+        pmckit_stop();
+        started += pmckit_start("-n 10000") && keeps_state(20000);
+    }
+    print("started", started);
+}
+
+/* The NMI stack is at the start of each CPU's memory, after the catalog, and is zeroed at first. */
+static void smallest(void)
+{
+    size_t start = 0, unused = 0;
+
+    config.memory_size = PMCKIT_CPU_MEMORY;
+    for (size_t i = 0; i < sizeof memory; i++)
+        ((volatile uint8_t *)memory)[i] = UNTOUCHED;
+    init();
+    print("state_kept", keeps_state(5000000));
+    for (; unused < 1024; start++)
+        unused = memory[start] ? 0 : unused + 1;
+    while (!memory[start++])
+        unused++;
+    print("nmi_stack_unused", unused);
+    print("overrun", memory[PMCKIT_CPU_MEMORY] != UNTOUCHED);
+}
+
+static volatile bool second_is_done;
+
+static void two_cpus(void)
+{
+    config.cpu_count = 2;
+    init();
+    start_second_cpu();
+    print("state_kept", keeps_state(6000000000));
+    while (!second_is_done)
+        __asm__ volatile("pause");
+}
+
+/* Stays up for the control channel. */
+static void server(void)
+{
+    init();
+    for (;;) {
+        user_leaf();
+        print("state_kept", keeps_state(2000000));
+        pmckit_poll();
+    }
+}
+
+static bool starts_with(const char *text, const char *word)
+{
+    while (*word && *text == *word)
+        text++, word++;
+    return !*word;
+}
+
+void kernel_main(unsigned cpu, const uint32_t *boot_information)
+{
+#define SCENARIO(name)                                                                             \
+    {                                                                                              \
+#name, name                                                                                \
+    }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenarios[] = {SCENARIO(plain),     SCENARIO(foreign),  SCENARIO(own_handler),
+                     SCENARIO(user_mode), SCENARIO(garbage),  SCENARIO(region),
+                     SCENARIO(cycles),    SCENARIO(smallest), SCENARIO(two_cpus),
+                     SCENARIO(server)};
+    const struct pmckit_range stack = {boot_stacks[cpu], boot_stacks[cpu] + STACK_BYTES};
+
+    if (cpu) {
+        pmckit_attach_cpu(stack);
+        print("second_kept", keeps_state(6000000000));
+        second_is_done = true;
+        halt_forever();
+    }
+    config.memory = memory;
+    config.memory_size = sizeof memory;
+    config.stack = stack;
+    for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
+        if (starts_with((const char *)(uintptr_t)boot_information[6], scenarios[i].name))
+            scenarios[i].run();
+    }
+    pmckit_exit(0);
+    power_off();
+}
