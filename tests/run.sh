@@ -27,7 +27,8 @@ trap 'rm -rf "$results"' EXIT
 index=0
 for file; do
     ((index >= JOBS)) && wait -n
-    run_file "$file" "$results/$((index++))" &
+    run_file "$file" "$results/$index" &
+    index=$((index + 1))
 done
 wait
 

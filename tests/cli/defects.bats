@@ -174,7 +174,7 @@ gprof_self() {
     contains "$(gzip <log | pmckit pmcstat -R - -r . -q -G -)" "[2 samples]"
     port=$((20000 + $$ % 20000))
     pmckit pmcstat -R ":$port" -r . -q -G graph 3>&- &
-    socat -u log "tcp:127.0.0.1:$port,retry=100,interval=0.1"
+    socat -u open:log "tcp:127.0.0.1:$port,retry=100,interval=0.1"
     wait $!
     contains "$(cat graph)" "[2 samples]"
     printf '\x14\x00\x02\xee%16s' "" >old

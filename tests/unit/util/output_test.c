@@ -109,9 +109,18 @@ static void file_gets_every_byte_and_loses_its_old_ones(void **state)
     assert_int_equal(stat("file", &status), 0);
     assert_int_equal(status.st_size, 1700000);
 
-    write_file("file", "");
-    assert_file_holds("file", "");
     unlink("file");
+
+    FILE *old = fopen("old", "w");
+
+    fputs("stale", old);
+    fclose(old);
+    write_file("old", "");
+    assert_file_holds("old", "");
+    write_file("old", "one ");
+    write_file("old", "two");
+    assert_file_holds("old", "one two");
+    unlink("old");
 }
 
 static void failures_name_the_file(void **state)
