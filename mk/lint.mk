@@ -1,7 +1,7 @@
 # Each file has its own stamp, so a second `make lint` checks only what changed.
 # LINT_FILES narrows the run to some files.
 
-LINT_FILES ?= $(shell find $(wildcard agent arch drivers examples format host include scripts \
+LINT_FILES ?= $(shell find $(wildcard agent arch drivers examples format host include packaging scripts \
 	tests vpmu .ci) -type f -not -path 'tests/corpus/*')
 C_FILES := $(filter %.c %.h,$(LINT_FILES))
 SHELL_FILES := $(filter %.sh %.bash %.bats .ci/run,$(LINT_FILES))

@@ -143,7 +143,10 @@ static struct profile_options choose_profile(void)
     options.quiet = !flags.verbosity;
     options.target = request_home(&flags.request);
     if (flags.given['P']) {
-        options.filter = options.filter ? options.filter : filter_new();
+        static struct sample_filter *own;
+
+        own = own ? own : filter_new();
+        options.filter = options.filter ? options.filter : own;
         filter_set_test(options.filter, live_keeps, &flags);
     }
     return options;

@@ -69,8 +69,13 @@ static void store_location(struct recorder *recorder, const struct profile_locat
 
     if (!image->symbol_file || !identity)
         return;
-    if (first_time(array_slot(&recorder->stored_images, location->image)))
+    if (first_time(array_slot(&recorder->stored_images, location->image))) {
+        const char *debug_file = image_debug_file(image->symbols);
+
         store_symbol(recorder, (struct symbol_record){identity, 0, 0}, image->symbol_file, tsc);
+        if (debug_file)
+            store_symbol(recorder, (struct symbol_record){identity, 0, 0}, debug_file, tsc);
+    }
     if (first_time(array_slot(&recorder->announced_loads, mapping->load)))
         announce_file(recorder, mapping, image->symbol_file, tsc);
     if (first_time(array_slot(&recorder->stored_functions, location->function)))

@@ -96,7 +96,7 @@ function_list object_functions(struct object *object, bool with_labels)
 {
     symbol_list symbols = {0};
     function_list functions = {0};
-    bool last_is_open = false;
+    bool last_is_open = false, last_is_label = false;
 
     (object->elf ? elf_object_symbols : pe_object_symbols)(object, &symbols);
     array_sort(&symbols, by_address);
@@ -105,9 +105,15 @@ function_list object_functions(struct object *object, bool with_labels)
         struct image_function *last = functions.count ? &array_last(&functions) : NULL;
         bool inside_last = last && symbol->start < last->end;
 
+        /* In assembly that declares its functions, a local label is a place inside one. */
+        bool is_inner =
+            !symbol->size &&
+            (!last_is_open || (object->elf && !last_is_label && symbol->rank > SYMBOL_LABEL));
+
         if (!section || !*symbol->name || (symbol->rank >= SYMBOL_LABEL && !with_labels) ||
-            (inside_last && (symbol->start == last->start || (!last_is_open && !symbol->size))))
+            (inside_last && (symbol->start == last->start || is_inner)))
             continue;
+        last_is_label = symbol->rank >= SYMBOL_LABEL;
         if (inside_last)
             last->end = symbol->start;
         last_is_open = !symbol->size;

@@ -312,6 +312,13 @@ const char *image_file(struct image *image)
     return match_of(image)->code ? image->match.code->path : NULL;
 }
 
+const char *image_debug_file(struct image *image)
+{
+    const struct match *match = match_of(image);
+
+    return match->symbols != match->code ? match->symbols->path : NULL;
+}
+
 const char *image_interpreter(struct image *image)
 {
     const struct object *object = match_of(image)->code;

@@ -77,6 +77,9 @@ bool image_has_symbols(struct image *image);
 bool image_stock_start(struct image *image, uint64_t slide, uint64_t *start);
 /* The file that symbols come from, root included, or NULL. */
 const char *image_file(struct image *image);
+
+/* The separate file that holds its debug information, or NULL. */
+const char *image_debug_file(struct image *image);
 /* The run-time linker that an ELF file asks for, or NULL. */
 const char *image_interpreter(struct image *image);
 /* Add this to an image address to get the address in image_file(), as gprof wants it. */

@@ -15,7 +15,7 @@ END
 
 # build_windows NAME COMPILER_FLAG LINKER_FLAG
 build_windows() {
-    clang++ -target x86_64-unknown-windows -O2 "$2" -ffreestanding -c app.cpp -o app.obj
+    clang++ -target x86_64-unknown-windows -O2 -g "$2" -ffreestanding -c app.cpp -o app.obj
     lld-link /subsystem:efi_application /entry:efi_main "$3" "/out:$1.efi" app.obj
 }
 

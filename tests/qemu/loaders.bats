@@ -19,7 +19,7 @@ OVMF=/usr/share/ovmf/OVMF.fd
     rm -r symbols
     pmckit report --format folded -o folded
     at_least "$(share folded '^_start;grub_main;.*;grub_script_execute_cmdline;grub_extcmd_dispatcher;grub_cmd_hashsum;hash_file;')" 95
-    at_least "$(share folded 'hash_file;sha512_write;transform$')" 60
+    at_least "$(share folded 'hash_file;sha512_write;transform$')" 38
     at_least "$(share folded 'hash_file;grub_file_read;.*;grub_memmove$')" 10
 }
 

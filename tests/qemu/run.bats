@@ -90,7 +90,7 @@ check_ending() {
     local how=$1 message=$2
     run -1 pmckit run --pmu none --timeout "$3" "$GUESTS/ending.efi" -- "$how"
     contains "$output" "$message"
-    at_least "$(pmckit report --format folded | awk '/before_the_end / { n += $NF } END { print n }')" 390
+    at_least "$(pmckit report --format folded | awk '/before_the_end[^;]* / { n += $NF } END { print n }')" 390
 }
 
 @test "a failure, a crash, a triple fault and a hang each get their message and keep the samples" {
@@ -154,5 +154,5 @@ check_ending() {
     near "$(sed -n '3s/%.*sixty @ .*//p' out)" 59 2
     run -0 pmckit pmcstat --pmu zen2 --timeout 240 -s instructions -C -s cycles -w 1 -o columns "$GUESTS/split.efi"
     same "$(head -1 columns)" "# s/00/instructions     s/00/cycles "
-    same "$(awk 'NR > 1 { sum += $1; last = $2 } END { print (sum - last) ^ 2 < 1e8 && last > 1e8 }' columns)" 1
+    same "$(awk 'NR > 1 { sum += $1; last = $2 } END { print ((sum - last) ^ 2 < 1e8 && last > 1e8) }' columns)" 1
 }

@@ -54,6 +54,11 @@ static bool is_entry_stub(struct space_view *view, uint64_t return_address)
            !__builtin_memcmp((const void *)start, align_and_call, sizeof align_and_call);
 }
 
+static bool ends_its_stack(const struct frame *frame)
+{
+    return !frame->interrupted && frame->rsp == frame->stack->end;
+}
+
 /* False if the work ran out first. */
 static bool analyse(struct walk *walk, struct rule *rule)
 {
@@ -119,7 +124,8 @@ static struct rule find_rule(struct walk *walk)
     if (!space_has_code(&unwinder->view, frame->pc - 4, 8))
         return rule;
     if (finished && rule.kind == RULE_NONE)
-        rule = !frame->interrupted && is_entry_stub(&unwinder->view, frame->pc)
+        rule = !frame->interrupted &&
+                       (ends_its_stack(frame) || is_entry_stub(&unwinder->view, frame->pc))
                    ? (struct rule){.kind = RULE_ROOT}
                    : retry_later(cached);
     rule.halted = frame->interrupted && follows_halt((const uint8_t *)frame->pc);
@@ -266,7 +272,7 @@ static enum progress leave_frame(struct walk *walk, uint64_t **out, const uint64
     if (rule.halted && frame->registers)
         walk->flags |= PMCLOG_SAMPLE_HALTED;
     if (!rule_locate(&unwinder->view, frame, rule, &slot))
-        return rule.kind == RULE_ROOT ||
+        return rule.kind == RULE_ROOT || ends_its_stack(frame) ||
                        (!walk->ran_out && is_near_root(&unwinder->view, frame->stack, frame->rsp))
                    ? AT_ROOT
                    : CUT;

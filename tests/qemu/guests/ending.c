@@ -40,7 +40,7 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
         __asm__ volatile("lidt %0; ud2" : : "m"((UINT16[5]){0}));
     if (!StrCmp(how, L"hang"))
         __asm__ volatile("cli; 1: jmp 1b");
-    for (int ticks = StrCmp(how, L"halt") ? 0 : 20; ticks; ticks--)
+    for (int wakes = StrCmp(how, L"halt") ? 0 : 3200; wakes; wakes--)
         __asm__ volatile("sti; hlt");
     if (!StrCmp(how, L"exit"))
         return take_over(image);
