@@ -2,6 +2,8 @@
 
 VERSION := 0.1.0
 BUILD ?= build
+# The dependency files name their objects, so one folder must always be spelled one way.
+override BUILD := $(patsubst $(CURDIR)/%,%,$(abspath $(BUILD)))
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:

@@ -122,6 +122,7 @@ enum account {
     ACCOUNT_DROPS,
     ACCOUNT_COUNTS,
     ACCOUNT_TOTALS,
+    ACCOUNT_OVERHEAD,
     ACCOUNTS,
 };
 
@@ -132,14 +133,18 @@ static bool write_account(enum account account, uint32_t index, uint32_t event,
     struct shared_tally *tally = &cpu->ring->tallies[event];
     const struct extension_counts counts = {event_pmcid(event), (uint16_t)index, true,
                                             cpu->counts[event]};
+    const struct extension_overhead overhead = {index, cpu->load.busy, cpu->load.longest};
 
-    if (!cpu->configured || (account == ACCOUNT_DROPS && tally->dropped == tally->reported))
+    if (!cpu->configured || (account == ACCOUNT_DROPS && tally->dropped == tally->reported) ||
+        (account == ACCOUNT_OVERHEAD && event))
         return false;
     if (account == ACCOUNT_DROPS) {
         shared_make_drop(record, event, index, tally->dropped - tally->reported, session.end_tsc);
         tally->reported = tally->dropped;
     } else if (account == ACCOUNT_COUNTS) {
         extension_write(record, EXTENSION_COUNTS, &counts, sizeof counts, session.end_tsc);
+    } else if (account == ACCOUNT_OVERHEAD) {
+        extension_write(record, EXTENSION_OVERHEAD, &overhead, sizeof overhead, session.end_tsc);
     } else {
         shared_make_totals(record, event, index, tally, session.end_tsc);
     }

@@ -29,7 +29,8 @@ struct pace {
 /* What sampling costs one CPU, and how its ring fares. */
 struct load {
     uint64_t random;
-    uint64_t busy; /* TSC ticks in the handler */
+    uint64_t busy;    /* TSC ticks in the handler */
+    uint64_t longest; /* in one NMI */
     uint64_t reviewed_tsc;
     uint32_t reviewed_head, reviewed_tail;
 };

@@ -245,7 +245,12 @@ static inline bool handle(struct cpu *cpu, const struct nmi_frame *frame)
         serve_link(cpu, now);
     if (UNLIKELY(cpu->request))
         obey_request(cpu);
-    cpu->load.busy += hw_rdtsc() - now;
+
+    const uint64_t spent = hw_rdtsc() - now;
+
+    cpu->load.busy += spent;
+    if (UNLIKELY(spent > cpu->load.longest))
+        cpu->load.longest = spent;
     source->ops->resume(source->state, due);
     return ours;
 }

@@ -41,13 +41,13 @@ static const char kind_names[] =
 
 static char lower(char c)
 {
-    return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c;
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
 /* Tools disagree on the punctuation inside names. */
 static char folded(char c)
 {
-    return c == '_' || c == '.' ? '-' : lower(c);
+    return (char)(c == '_' || c == '.' ? '-' : lower(c));
 }
 
 static bool word_is(struct word word, const char *name)
@@ -192,7 +192,7 @@ static bool set_name(struct event_spec *spec, struct word name)
         if (c <= ' ' || c > '~' || c == '"' || c == '\'')
             return false;
         if (length < EVENT_NAME_SIZE - 1)
-            spec->name[length++] = c == '/' ? ':' : lower(c);
+            spec->name[length++] = (char)(c == '/' ? ':' : lower(c));
     }
     while (length && spec->name[length - 1] == ':')
         length--;

@@ -34,6 +34,7 @@ enum extension_kind {
     EXTENSION_MESSAGE = 11,      /* struct extension_message */
     EXTENSION_EXIT = 12,         /* struct extension_exit */
     EXTENSION_THREAD_COUNT = 13, /* struct extension_thread_count */
+    EXTENSION_OVERHEAD = 14,     /* struct extension_overhead */
 };
 
 struct PACKED extension_header {
@@ -138,6 +139,13 @@ struct PACKED extension_totals {
     uint32_t cpu;
     uint64_t taken;
     uint64_t dropped;
+};
+
+/* What one CPU's NMI handler took in the session, in TSC ticks, without its entry and exit. */
+struct PACKED extension_overhead {
+    uint32_t cpu;
+    uint64_t total;
+    uint64_t longest;
 };
 
 enum message_severity {

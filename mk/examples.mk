@@ -46,6 +46,7 @@ examples: packages-test ## Build the examples, the kernel against both newlib an
 
 # The tests' own kernel has no libc. It is position-independent, in the higher half, with the red zone on.
 HIGH_HALF := 0xFFFFFFFF80000000
+$(BUILD)/lint/tests/qemu/kernel/%: LINT_FLAGS = $(FLAGS_efi) -Iexamples/unikernel -DKERNEL_OFFSET=$(HIGH_HALF)
 TEST_KERNEL := $(BUILD)/tests/kernel.elf
 $(TEST_KERNEL): $(wildcard tests/qemu/kernel/*) $(KERNEL_INPUTS)
 	@mkdir -p $(@D)

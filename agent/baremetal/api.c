@@ -88,11 +88,11 @@ bool pmckit_add_image(struct pmckit_range range, const char *name)
     return added;
 }
 
-void pmckit_remove_image(struct pmckit_range range)
+void pmckit_remove_image(struct pmckit_range image)
 {
-    LOCKED(port_remove_code(range));
+    LOCKED(port_remove_code(image));
     if (port.ready)
-        agent_remove_image((uintptr_t)range.start, (uintptr_t)range.end);
+        agent_remove_image((uintptr_t)image.start, (uintptr_t)image.end);
 }
 
 bool pmckit_add_stack(struct pmckit_range stack)

@@ -1,4 +1,5 @@
 /* What newlib and picolibc ask of a kernel. */
+#include <stddef.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>

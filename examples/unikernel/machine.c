@@ -51,10 +51,18 @@ bool start_second_cpu(void)
     return second_is_up;
 }
 
+static uint8_t serial_status(void)
+{
+    uint8_t status;
+
+    __asm__ volatile("inb %1, %0" : "=a"(status) : "d"((uint16_t)SERIAL_STATUS));
+    return status;
+}
+
 void console_put(char character)
 {
-    for (uint8_t status = 0; !(status & SERIAL_READY);)
-        __asm__ volatile("inb %1, %0" : "=a"(status) : "d"((uint16_t)SERIAL_STATUS));
+    while (!(serial_status() & SERIAL_READY))
+        continue;
     __asm__ volatile("outb %0, %1" : : "a"(character), "d"((uint16_t)SERIAL_DATA));
 }
 

@@ -93,7 +93,7 @@ uint64_t frame_get(struct frame_reader *reader, unsigned bits)
             bits - got < reader->pending_count ? bits - got : reader->pending_count;
 
         if (got < 64)
-            value |= (uint64_t)(reader->pending & ((1u << taken) - 1)) << got;
+            value |= (reader->pending & ((UINT64_C(1) << taken) - 1)) << got;
         reader->pending >>= taken;
         reader->pending_count -= taken;
         got += taken;

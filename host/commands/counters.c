@@ -123,7 +123,8 @@ static int stop_counters(const struct arguments *arguments)
 {
     static struct count_table table = {.seconds = -1};
     struct source *source = target_connect(request.name, &request.link);
-    struct control_reply first, reply;
+    static struct control_reply first; /* the table points to its names */
+    struct control_reply reply;
 
     (void)arguments;
     target_ask(source, "stop", &first);

@@ -26,7 +26,8 @@ static bool is_printable(const char *text)
 {
     const char *next = text;
 
-    while (isprint((unsigned char)*next))
+    while (*next >= ' ' &&
+           *next <= '~') /* NOLINT(clang-analyzer-core.UndefinedBinaryOperatorResult) */
         next++;
     return next > text && !*next;
 }

@@ -95,6 +95,9 @@ static bool print_extension(struct output *out, const struct pmclog_header *reco
     } else if (HAS(MESSAGE, extension_message)) {
         output_text(out, "message  ");
         print_quoted(out, record_text(&field, record, AS(extension_message)->text, SIZE_MAX));
+    } else if (HAS(OVERHEAD, extension_overhead)) {
+        output_printf(out, "overhead  %u %" PRIu64 " %" PRIu64, AS(extension_overhead)->cpu,
+                      AS(extension_overhead)->total, AS(extension_overhead)->longest);
     } else if (HAS(EXIT, extension_exit)) {
         output_printf(out, "end       %u 0x%" PRIx64, AS(extension_exit)->reason,
                       AS(extension_exit)->status);

@@ -13,7 +13,7 @@ struct log_reader;
 int log_open(const char *path, struct log_reader **reader);
 
 /* The same for a descriptor, which it takes over. `name` is for messages. */
-int log_open_descriptor(int descriptor, const char *name, struct log_reader **reader);
+int log_open_descriptor(int descriptor, const char *name, struct log_reader **result);
 
 /* The next record, valid until the next call. NULL after the close record or the file's end. */
 const void *log_next(struct log_reader *reader);

@@ -81,7 +81,7 @@ static void put_labels(struct encoder *encoder, const struct profile_stack *stac
     uint64_t *id = map_slot(known, map_pair(stack->thread, stack->cpu));
     size_t start = encoder->message.used;
 
-    if (*id) {
+    if (*id && *id <= encoded->count) {
         output_bytes(&encoder->message, encoded->items[*id - 1].bytes,
                      encoded->items[*id - 1].size);
         return;

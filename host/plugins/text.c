@@ -138,7 +138,7 @@ static void write_hot_path(const struct screen *screen, const struct selection *
     array_each (step, &path)
         array_push(&names,
                    escape_copy(selection->profile->functions[step->function].name, ESCAPE_TEXT));
-    for (size_t end = 0; end < path.count;) {
+    for (size_t end = 0; end < names.count;) {
         end = line_end(&path, names.items, end, width);
         array_push(&ends, end);
     }

@@ -89,7 +89,7 @@ static int take_word(struct pmcstat_flags *flags, char **words)
 {
     for (const char *letter = words[0] + 1; *letter; letter++) {
         if (strchr(letters_alone, *letter)) {
-            take_flag(flags, *letter, NULL);
+            take_flag(flags, *letter, "");
             continue;
         }
         if (!strchr(letters_with_values, *letter))

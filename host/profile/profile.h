@@ -305,7 +305,7 @@ const struct profile_frame *profile_frames(struct profile *profile, uint32_t loc
 struct profile_thread profile_process(const struct profile *profile, int32_t pid);
 
 /* The source file and line at which a function starts. */
-struct profile_frame profile_function_source(struct profile *profile, uint32_t function);
+struct profile_frame profile_function_source(struct profile *profile, uint32_t id);
 
 /*
  * A stack as function ids, the leaf first, inlined frames included, ending in PROFILE_CUT if it

@@ -30,6 +30,6 @@ struct boot_options {
 };
 
 /* Exits with a message if something that the boot needs is missing. */
-struct source *boot_target(const struct target_request *request);
+struct source *boot_target(const struct target_request *wanted);
 
 #endif

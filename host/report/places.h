@@ -32,7 +32,7 @@ static inline const char *image_label(const struct profile *profile, uint32_t im
 
 /* Both return escaped text for the caller to free. With `by_address`, a bare address stands for no
  * name. */
-char *function_label(const struct profile *profile, uint32_t function, bool by_address);
-char *location_label(const struct profile *profile, uint32_t location, bool by_address);
+char *function_label(const struct profile *profile, uint32_t id, bool by_address);
+char *location_label(const struct profile *profile, uint32_t id, bool by_address);
 
 #endif

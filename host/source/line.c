@@ -72,6 +72,7 @@ static void add_frame(struct line *line, struct frame_reader *reader)
 static void add_text(struct line *line, uint8_t byte)
 {
     line->odd_bytes += byte > '~' || (byte < ' ' && !strchr("\r\n\t\b\x1b", byte ? byte : 1));
+    line->saw_top_bit |= byte >= 0x80;
     if (byte < 0x80)
         console_add(&line->console, byte);
 }
@@ -133,8 +134,7 @@ const char *line_diagnosis(const struct line *line)
                "--serial";
     if (line->whole_frames)
         return "frames arrive, but not yet the start of an epoch";
-    if (line->damaged_frames > 2 && line->odd_bytes < line->bytes / 2 &&
-        line->odd_bytes > line->bytes / 16)
+    if (line->damaged_frames > 2 && !line->saw_top_bit)
         return "frames arrive damaged; the line must carry 8 data bits with no parity";
     if (line->odd_bytes > line->bytes / 8)
         return "only noise arrives; the baud rate is probably wrong (see --baud)";

@@ -20,7 +20,7 @@ struct line {
     uint64_t bytes, odd_bytes, whole_frames, damaged_frames, record_count;
     uint32_t last_bytes;           /* to spot the start of a plain log */
     struct log_splitter *splitter; /* once one has begun */
-    bool saw_bare_newline, saw_return_newline;
+    bool saw_bare_newline, saw_return_newline, saw_top_bit;
 
     struct frame_receiver receiver;
     uint8_t frame[FRAME_MAX_BYTES];

@@ -244,21 +244,20 @@ static void obey(struct view *view, int key)
         navigate(view, key);
 }
 
+/* One key at a time, since the next may choose among the rows that this one brings. */
 enum terminal_wish terminal_read_keys(struct view *view, int timeout_ms)
 {
-    enum terminal_wish wish = WISH_NOTHING;
-
     timeout(timeout_ms);
-    for (int key; (key = getch()) != ERR; timeout(0)) {
-        wish = WISH_REDRAW;
-        if (key == KEY_RESIZE)
-            continue;
-        if (terminal.prompt)
-            answer_prompt(view, key);
-        else if (key == 'q')
-            return WISH_QUIT;
-        else
-            obey(view, key);
-    }
-    return wish;
+
+    const int key = getch();
+
+    if (key == ERR || key == KEY_RESIZE)
+        return key == ERR ? WISH_NOTHING : WISH_REDRAW;
+    if (terminal.prompt)
+        answer_prompt(view, key);
+    else if (key == 'q')
+        return WISH_QUIT;
+    else
+        obey(view, key);
+    return WISH_REDRAW;
 }

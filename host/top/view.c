@@ -120,6 +120,10 @@ static void add_stack(struct tally *tally, const struct profile_stack *stack,
     const struct view *view = tally->view;
     uint32_t functions[PROFILE_MAX_FRAMES];
     size_t depth = functions_of(view, stack, functions);
+
+    if (!depth)
+        return;
+
     uint32_t key = keys_are_locations(view) ? stack->locations[0] : functions[0];
 
     count_add(&tally->shown, count);

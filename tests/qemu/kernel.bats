@@ -20,7 +20,7 @@ check_example() {
     near "$(samples -T tidy -c 1)" 10000000 1000000
     same "$(samples -T tidy -c 0)" 0
     same "$(samples -P game)" $(($(samples -T render) + $(samples -T simulate)))
-    grep -qE '^thread_main;sort_words;copy_word[^;]*;memcpy ' folded
+    grep -qE '^thread_main;sort_words;copy_word[^;]*;(memcpy|quadword_copy) ' folded
     grep -qE '^thread_main;sort_words;qsort;.*by_length;strlen ' folded
     same "$(grep -E ';(memcpy|strlen) ' folded | grep -E 'sort_words' | grep -cvE ';(copy_word[^;]*;memcpy|by_length;strlen|sort_words;strlen|.*printf.*) ')" 0
     at_most "$(share folded '^\[cut\]')" 1

@@ -16,6 +16,14 @@ enum {
     DWARF_RSP = 7,
 };
 
+static bool is_prefix(uint8_t byte)
+{
+    static const uint8_t prefixes[] = {0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65,
+                                       0x66, 0x67, 0xF0, 0xF2, 0xF3};
+
+    return memchr(prefixes, byte, sizeof prefixes);
+}
+
 static int check_lengths(void)
 {
     uint64_t count = 0, wrong = 0;
@@ -33,9 +41,7 @@ static int check_lengths(void)
             continue;
         for (char *rest = bytes + 2; length < 16 && rest < text && *rest != ' '; rest += 3)
             code[length++] = (uint8_t)strtoul(rest, NULL, 16);
-        if (length <= 2 &&
-            memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", code[length - 1], 11) &&
-            memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", code[0], 11))
+        if (length <= 2 && is_prefix(code[0]) && is_prefix(code[length - 1]))
             continue;
         count++;
         if ((!decode(code, &instruction) || instruction.length != length) && wrong++ < 10)

@@ -193,7 +193,7 @@ struct memory_operand decode_memory(const uint8_t *code, const struct instructio
     if (modrm < 0x40 && base == RBP)
         return other;
     return (struct memory_operand){
-        .base = base | (instruction->rex & REX_B) << 3,
+        .base = base | (unsigned)(instruction->rex & REX_B) << 3,
         .displacement = modrm >= 0x80   ? load_int32(at)
                         : modrm >= 0x40 ? (int8_t)*at
                                         : 0,

@@ -160,8 +160,8 @@ static void write_registers(struct path *path, const uint8_t *code,
                             const struct instruction *instruction, char effect)
 {
     const unsigned modrm = code[instruction->modrm_at];
-    const unsigned reg = (modrm >> 3 & 7) | (instruction->rex & REX_R) << 1;
-    const unsigned rm = (modrm & 7) | (instruction->rex & REX_B) << 3;
+    const unsigned reg = (modrm >> 3 & 7) | (unsigned)(instruction->rex & REX_R) << 1;
+    const unsigned rm = (modrm & 7) | (unsigned)(instruction->rex & REX_B) << 3;
     const bool direct = modrm >= 0xC0, wide = instruction->rex & REX_W;
     struct value *const registers = path->registers;
 
@@ -249,7 +249,7 @@ enum flow path_step(struct path *path, const uint8_t *code, uint64_t *target)
     path->after_call = false;
 
     const char effect = effects[instruction.opcode];
-    const unsigned named = (instruction.opcode & 7) | (instruction.rex & REX_B) << 3;
+    const unsigned named = (instruction.opcode & 7) | (unsigned)(instruction.rex & REX_B) << 3;
 
     switch (effect) {
     case '.':

@@ -1,0 +1,32 @@
+# One libFuzzer program for each file in tests/fuzz. `make fuzz ONLY=wire FUZZ_SECONDS=60`.
+
+FUZZ_SECONDS ?= 600
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+NEEDS_fuzz = $(NEEDS_test) libclang-rt-dev
+
+FLAGS_fuzz := $(FLAGS_checked) -w -fsanitize=fuzzer-no-link
+$(eval $(call flavour,fuzz))
+$(BUILD)/obj/fuzz/%: CC := clang
+
+$(BUILD)/libfuzz.a: $(call objects,fuzz,$(filter-out host/cli/main.c host/plugins/%,$(HOST_SOURCES)) \
+	agent/options.c $(wildcard arch/x86_64/unwind/*.c))
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(FUZZERS): $(BUILD)/%: $(BUILD)/obj/fuzz/%.o $(BUILD)/libfuzz.a
+	@mkdir -p $(@D)
+	$(Q)clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(HOST_LIBS)
+
+# Each keeps its corpus, and any input that fails, beside the program.
+%.fuzzed: % $(BUILD)/tests/subjects/windows-O2.bin
+	@mkdir -p $<.corpus
+	@$(if $(SEEDS_$(<F)),$(SEEDS_$(<F)) >$<.corpus/seed)
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=16384 -close_fd_mask=2 \
+		-dict=tests/fuzz/words.dict -artifact_prefix=$<. $<.corpus 2>$<.txt || { tail -n 40 $<.txt; false; }
+	@echo "$(<F): $$(tail -n 1 $<.txt)"
+
+SEEDS_log = zcat tests/fixtures/version-1.pmclog.gz
+SEEDS_pe = cat $(BUILD)/tests/subjects/windows-O2.bin
+
+.PHONY: fuzz
+fuzz: packages-fuzz ## Fuzz each parser for FUZZ_SECONDS (600)
+	@$(MAKE) $(SUBMAKE_FLAGS) -k $(addsuffix .fuzzed,$(call chosen,$(FUZZERS)))
