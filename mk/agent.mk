@@ -20,6 +20,9 @@ $(LIB)/pmckit-driver.so: $(call objects,efi,agent/uefi/driver.c agent/uefi/shell
 	$(BUILD)/libagent.a
 $(LIB)/pmckit-driver.efi: EFI_TARGET := efi-bsdrv-x86_64
 
+# For a driver in a firmware volume, which has neither a command line nor a file to read.
+$(BUILD)/obj/efi/agent/uefi/driver.o: FLAGS_efi += -DPMCKIT_BUILT_IN_OPTIONS='"$(DRIVER_OPTIONS)"'
+
 # One object with only what the API reaches, in which every name but the API's is local.
 FLAGS_library := $(FREESTANDING_FLAGS) -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
 $(eval $(call flavour,library))

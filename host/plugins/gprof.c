@@ -211,7 +211,7 @@ static void write_files(const struct report *report, const struct part *parts, s
     for (const struct part *first = parts, *end = first; first < parts + count; first = end) {
         while (end < parts + count && end->image == first->image && end->event == first->event)
             end++;
-        if (first->edge->key.callee != PROFILE_NONE)
+        if (first->edge->key.callee != PROFILE_NONE || first->event >= events.count)
             continue;
         if (first->image != listed) {
             listed = first->image;

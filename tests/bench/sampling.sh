@@ -3,10 +3,11 @@
 # shellcheck source=../support/bench.bash
 source "$(dirname "$0")/../support/bench.bash"
 
-# The loop is 10^8 instructions long, so this period gives 1,000 samples. Depth 5 is 16 frames.
+# An instruction takes 32 ns on the emulated PMU, so this period is the default 1,000 Hz.
+# The loop is 10^8 instructions long, and depth 5 is 16 frames.
 exact_cost() {
-    boot --pmu skylake -e instructions -n 100000 "$BUILD/tests/guests/cost.efi" -- "$1"
-    tr -d '\r' <console | awk '$1 == "added" { printf "%.0f\n", $2 / 1000 }'
+    boot --pmu skylake -e instructions -n 31250 "$BUILD/tests/guests/cost.efi" -- "$1"
+    tr -d '\r' <console | awk '$1 == "added" { printf "%.0f\n", $2 / 3200 }'
 }
 
 # Under --pmu none a TSC tick is one instruction.
@@ -23,7 +24,7 @@ echo "Instructions from NMI entry to IRETQ"
 for frames in 11 16 32 64; do
     echo "$frames frames: $(exact_cost $((frames - 11)))"
 done
-handler_cost "16 frames" "$BUILD/tests/guests/cost.efi" -- 5
+handler_cost "16 frames" "$BUILD/tests/guests/cost.efi" -- 5 1
 handler_cost GRUB "${GRUB_WORKLOAD[@]}"
 handler_cost Shell "${SHELL_WORKLOAD[@]}"
 

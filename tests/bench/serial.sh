@@ -15,7 +15,7 @@ over_serial() {
 }
 
 for rate in 1000 4000; do
-    over_serial "GRUB at $rate Hz" -F "$rate" "${GRUB_WORKLOAD[@]}"
+    over_serial "GRUB at $rate Hz" -F "$rate" --until "workload done" "${GRUB_WORKLOAD[@]}"
     over_serial "Shell at $rate Hz" -F "$rate" "${SHELL_WORKLOAD[@]}"
 done
 over_serial "example kernel at 4000 Hz" -F 4000 --cpus 2 "$BUILD/examples/kernel-picolibc.elf"

@@ -29,7 +29,8 @@ OVMF=$DOWNLOADS/ovmf/Build/OvmfX64/RELEASE_GCC5
 }
 
 @test "rEFInd is named from its COFF table" {
-    boot --pmu none --duration 1 "$DOWNLOADS/debs/refind/usr/share/refind/refind/refind_x64.efi"
+    mkdir disk && echo "timeout 2" >disk/refind.conf
+    boot --pmu none --disk disk --duration 1 "$DOWNLOADS/debs/refind/usr/share/refind/refind/refind_x64.efi"
     echo "# $(sed -n 2p report.txt)" >&3
     at_least "$(share folded 'efi_main;.*efi_main;')" 80
     at_most "$(share folded '^\[cut\]')" 1

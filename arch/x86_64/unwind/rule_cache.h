@@ -51,8 +51,11 @@ static inline struct cached_rule *rule_cache_match(struct rule_cache cache, uint
 {
     struct cached_rule *way = cache.sets[address & cache.mask].ways;
 
-    if (__builtin_expect(way->key != key, 0) && (++way)->key != key)
-        return NULL;
+    if (__builtin_expect(way->key != key, 0)) {
+        __asm__("" : "+r"(way)); /* or gcc copies the pointer for every frame */
+        if ((++way)->key != key)
+            return NULL;
+    }
     return __builtin_expect(way->code_sum == code_sum(address), 1) ? way : NULL;
 }
 

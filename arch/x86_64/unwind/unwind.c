@@ -175,13 +175,19 @@ static inline struct position follow_plain_rules(struct rule_cache cache, struct
                                                  uint64_t root, const uint64_t *limit)
 {
     while (at.slot < root && at.out < limit) {
-        const uint64_t address = stack_word(at.slot);
-        const struct cached_rule *cached = rule_cache_match(cache, address, address);
+        /* A frame takes at least a word of the stack, so one bound can serve for both. */
+        const uint64_t room = (uintptr_t)limit - (uintptr_t)at.out;
+        const uint64_t stop = root - at.slot < room ? root : at.slot + room;
 
-        if (!cached)
-            break;
-        *at.out++ = address;
-        at.slot += (uint64_t)(uint16_t)cached->rule.words * 8 + 8;
+        do {
+            const uint64_t address = stack_word(at.slot);
+            const struct cached_rule *cached = rule_cache_match(cache, address, address);
+
+            if (!cached)
+                return at;
+            *at.out++ = address;
+            at.slot += (uint64_t)(uint16_t)cached->rule.words * 8 + 8;
+        } while (at.slot < stop);
     }
     return at;
 }

@@ -8,6 +8,7 @@ enum {
     PERIOD = 20000,
     HANDLER_WORK = 300,
     WORK = 100 * PERIOD,
+    NMI_STORM = 1000000,
 };
 
 struct vpmu_machine machine;
@@ -17,7 +18,7 @@ static struct {
     struct source_platform platform;
     struct event_spec specs[MAX_EVENTS];
     struct source_counter counters[MAX_EVENTS];
-    uint64_t samples[MAX_EVENTS];
+    uint64_t samples[MAX_EVENTS], nmis;
     struct message why;
     char name[128];
 } rig;
@@ -33,6 +34,7 @@ static void on_nmi(void *context)
     const uint32_t due = pmu_source.interrupt(rig.state);
 
     (void)context;
+    CHECK(++rig.nmis < NMI_STORM);
     for (unsigned i = 0; i < MAX_EVENTS; i++)
         rig.samples[i] += due >> i & 1;
     vpmu_machine_run(&machine, HANDLER_WORK);
