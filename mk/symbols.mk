@@ -25,6 +25,9 @@ GRUB_PACKAGES := $(DOWNLOADS)/debs/grub-efi-amd64-bin $(DOWNLOADS)/debs/grub-efi
 $(WORKLOADS)/grub.img: scripts/make-workload.sh | $(GRUB_PACKAGES)
 	$(Q)$< grub $@ $(GRUB_MODULES)
 
+$(WORKLOADS)/grub-long.img: scripts/make-workload.sh | $(GRUB_PACKAGES)
+	$(Q)ROUNDS=6 $< grub $@ $(GRUB_MODULES)
+
 $(WORKLOADS)/shim.img: scripts/make-workload.sh | $(GRUB_PACKAGES) $(DOWNLOADS)/debs/shim-unsigned
 	$(Q)LINES_HASHED=200000 $< shim $@ $(GRUB_MODULES) \
 		$(DOWNLOADS)/debs/shim-unsigned/usr/lib/shim/shimx64.efi
@@ -34,6 +37,6 @@ $(WORKLOADS)/shell.img: scripts/make-workload.sh | $(OVMF_FIRMWARE)
 
 TEST_INPUTS += $(WORKLOADS)/grub.img $(WORKLOADS)/shim.img
 FULL_INPUTS += $(WORKLOADS)/shell.img
-BENCH_INPUTS += $(WORKLOADS)/grub.img $(WORKLOADS)/shell.img
+BENCH_INPUTS += $(WORKLOADS)/grub-long.img $(WORKLOADS)/shell.img
 TEST_INPUTS += $(DOWNLOADS)/debs/systemd-boot-efi
 FULL_INPUTS += $(DOWNLOADS)/debs/refind

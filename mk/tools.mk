@@ -17,3 +17,9 @@ $(TOOLS): $(BUILD)/%: $(BUILD)/obj/host/%.o $(BUILD)/libhost.a
 
 PACKAGES_bench += time
 BENCH_INPUTS += $(BUILD)/tests/kernel.elf $(BUILD)/examples/kernel-picolibc.elf
+$(BUILD)/tests/tools/check_events: TOOL_LIBS := -lpfm
+
+PACKAGES_full += golang-go $(if $(shell command -v npm),,npm)
+FULL_INPUTS += $(DOWNLOADS)/firefox/node_modules
+$(DOWNLOADS)/firefox/node_modules:
+	npm install --silent --prefix $(@D) @firefox-devtools/profiler-cli@0.10

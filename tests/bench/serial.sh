@@ -4,14 +4,16 @@
 source "$(dirname "$0")/../support/bench.bash"
 
 # With --baud the agent sends no faster than a real line would, in the target's time.
+# The seconds are the run's, or the line's if that went on for longer.
 over_serial() {
     local name=$1
     shift
     boot --pmu none --link serial --baud 115200 --save-wire wire "$@"
     "$PMCKIT" report --format json | jq -r --arg name "$name" --argjson bytes "$(wc -c <wire)" '
-        (.logs[0] | (.last_tsc - .first_tsc) / .tsc_hz) as $seconds | .quality.recorded as $samples |
+        ([(.logs[0] | (.last_tsc - .first_tsc) / .tsc_hz), $bytes / 11520] | max) as $seconds |
+        .quality.recorded as $samples |
         "\($name): \($bytes / $samples * 100 | round / 100) bytes a sample, \($samples / $seconds | round) stacks" +
-        " and \($bytes / $seconds | round) bytes a second, \(.quality.dropped + .quality.lost_on_link) lost"'
+        " a second, \(.quality.dropped + .quality.lost_on_link) lost"'
 }
 
 for rate in 1000 4000; do

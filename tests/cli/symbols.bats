@@ -72,8 +72,8 @@ END
 @test "a planted 3% slowdown trips the gate, and twenty changes of layout do not" {
     write_program 15000000 && write_kernel && build_kernel
     pmckit run --pmu none --timeout 240 kernel.elf -o base >/dev/null
-    for ((build = 1; build <= 20; build++)); do
-        write_kernel $((build * 37)) && build_kernel -falign-functions=$((1 << build % 7))
+    for ((round = 1; round <= 20; round++)); do
+        write_kernel $((round * 37)) && build_kernel -falign-functions=$((1 << round % 7))
         pmckit run --pmu none --timeout 240 kernel.elf -o new >/dev/null
         pmckit diff --fail-above 2 base new >/dev/null
     done
@@ -98,6 +98,14 @@ END
     run --separate-stderr -0 pmckit stat --pmu skylake --timeout 240 --events intel --json \
         -e My.Instructions:k,r00c0:u,event=0xc0,umask=0,INST_RETIRED.ANY "$BUILD/tests/kernel.elf" -- plain
     same "$(jq -c '[.events[].total / 1e6 | round]' <<<"$output")" "[20,0,20,20]"
+}
+
+@test "built-in event names agree with libpfm4" {
+    for pair in core2:core haswell:hsw skylake:skl; do
+        read -r _ compared _ different < <(pmckit list --pmu "${pair%:*}" | "$TOOLS/check_events" "${pair%:*}" "${pair#*:}" | tail -1)
+        at_least "$compared" 2
+        same "$different" 0
+    done
 }
 
 @test "decoded lengths equal objdump's" {

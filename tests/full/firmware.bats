@@ -35,3 +35,19 @@ OVMF=$DOWNLOADS/ovmf/Build/OvmfX64/RELEASE_GCC5
     at_least "$(share folded 'efi_main;.*efi_main;')" 80
     at_most "$(share folded '^\[cut\]')" 1
 }
+
+@test "the driver, built into the firmware volume, profiles the boot from early DXE" {
+    make -s -j2 -C "$ROOT" BUILD="$PWD/agent" DRIVER_OPTIONS='--serial com3' "$PWD/agent/lib/pmckit/pmckit-driver.efi"
+    cp -a "$DOWNLOADS/ovmf" edk2
+    # The lines of docs/boards.md, before the volume's first driver.
+    sed -n '/^FILE DRIVER/,/^}/p' "$ROOT/docs/boards.md" | sed "s|Path/To|$PWD/agent/lib/pmckit|" >lines
+    sed -i '/^INF *MdeModulePkg.Core.Dxe.DxeMain.inf/r lines' edk2/OvmfPkg/OvmfPkgX64.fdf
+    rm -r edk2/Conf/.cache edk2/Conf/BuildEnv.sh
+    "$ROOT/scripts/build-ovmf.sh" "" edk2
+    start_guest -bios edk2/Build/OvmfX64/RELEASE_GCC5/FV/OVMF.fd -chardev file,id=link,path=wire -device isa-serial,chardev=link,index=2
+    wait_until grep -q "UEFI Interactive Shell" console
+    pmckit record wire --symbols edk2/Build
+    pmckit report --format folded -o folded
+    contains "$(cat folded)" ";CoreDispatcher;"
+    contains "$(cat folded)" ";BdsEntry;"
+}

@@ -14,7 +14,7 @@ KERNEL=$BUILD/tests/kernel.elf
 }
 
 @test "ten million NMIs on two CPUs" {
-    PMCKIT=$BUILD/pmckit
+    export PMCKIT=$BUILD/pmckit # the sanitizers would not keep up
     pmckit run --timeout 2400 --pmu none --cpus 2 -n 10000 --max-lost 100 "$KERNEL" -- two_cpus 2>console
     contains "$(cat console)" "state_kept 1"
     echo "# $(quality taken) taken, $(quality dropped) dropped" >&3

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The serial link, the control channel and top, against guests that run in real time.
+# shellcheck disable=SC2030,SC2031 # bats sets output
 
 load ../support/common
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # pmckit run on UEFI programs that know nothing of it.
-# shellcheck disable=SC2154 # bats sets stderr
+# shellcheck disable=SC2154,SC2030,SC2031 # bats sets stderr and output
 
 load ../support/common
 

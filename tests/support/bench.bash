@@ -8,7 +8,7 @@ DOWNLOADS=${DOWNLOADS:-$BUILD/downloads}
 PMCKIT=$BUILD/pmckit
 OVMF=$DOWNLOADS/ovmf/Build/OvmfX64/RELEASE_GCC5
 
-GRUB_WORKLOAD=(--disk "$BUILD/workloads/grub.img" --symbols "$DOWNLOADS/debs/grub-efi-amd64-dbg")
+GRUB_WORKLOAD=(--disk "$BUILD/workloads/grub-long.img" --symbols "$DOWNLOADS/debs/grub-efi-amd64-dbg")
 SHELL_WORKLOAD=(--firmware "$OVMF/FV/OVMF.fd" --disk "$BUILD/workloads/shell.img" --symbols "$OVMF"
     "$OVMF/X64/Shell.efi" -- -delay 0)
 

@@ -9,7 +9,7 @@
 #include "format/extension.h"
 
 enum {
-    UNWIND_SAMPLE_WORK = 21000,
+    UNWIND_SAMPLE_WORK = 15000,
     UNWIND_NEW_CALLS = 16,
     UNWIND_SAW_NEW_CODE = 0x8000, /* in the flags, beside enum pmclog_sample_flags */
 };
