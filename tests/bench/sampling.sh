@@ -25,7 +25,7 @@ for frames in 11 16 32 64; do
     echo "$frames frames: $(exact_cost $((frames - 11)))"
 done
 handler_cost "16 frames" "$BUILD/tests/guests/cost.efi" -- 5 1
-handler_cost GRUB --agent "--duration 10000" "${GRUB_WORKLOAD[@]}"
+handler_cost GRUB --agent "--duration 9000" "${GRUB_WORKLOAD[@]}"
 handler_cost Shell "${SHELL_WORKLOAD[@]}"
 
 # Linux leaves Zen 2's counters running in its handler, so it can count that itself.

@@ -29,10 +29,11 @@ OVMF=$DOWNLOADS/ovmf/Build/OvmfX64/RELEASE_GCC5
 }
 
 @test "rEFInd is named from its COFF table" {
-    mkdir disk && echo "timeout 2" >disk/refind.conf
-    boot --pmu none --disk disk --duration 1 "$DOWNLOADS/debs/refind/usr/share/refind/refind/refind_x64.efi"
+    mkdir -p disk/EFI/BOOT && echo "timeout 2" >disk/EFI/BOOT/refind.conf
+    cp "$DOWNLOADS/debs/refind/usr/share/refind/refind/refind_x64.efi" disk/EFI/BOOT/BOOTX64.EFI
+    boot --pmu none --disk disk --agent "--duration 3000"
     echo "# $(sed -n 2p report.txt)" >&3
-    at_least "$(share folded 'efi_main;.*efi_main;')" 80
+    at_least "$(share folded 'efi_main;.*(MainMenu|RunMainMenu|RunGenericMenu)')" 50
     at_most "$(share folded '^\[cut\]')" 1
 }
 

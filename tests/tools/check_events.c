@@ -28,7 +28,8 @@ static bool encode_ours(const char *name, const struct event_target *target, uin
 static bool encode_theirs(const char *name, uint64_t *select)
 {
     uint64_t codes[4] = {0};
-    pfm_pmu_encode_arg_t argument = {.codes = codes, .count = ARRAY_SIZE(codes), .size = sizeof argument};
+    pfm_pmu_encode_arg_t argument = {
+        .codes = codes, .count = ARRAY_SIZE(codes), .size = sizeof argument};
     const bool known =
         pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &argument) == PFM_SUCCESS;
 
@@ -52,7 +53,8 @@ int main(int argc, char **argv)
         uint64_t ours, theirs;
 
         name[strcspn(name, " \n")] = '\0';
-        if (!encode_theirs(name, &theirs) || !encode_ours(name, &(struct event_target){cpus, 1, NULL}, &ours))
+        if (!encode_theirs(name, &theirs) ||
+            !encode_ours(name, &(struct event_target){cpus, 1, NULL}, &ours))
             continue;
         compared++;
         different += ours != theirs;

@@ -170,6 +170,10 @@ static void run_halted(struct vcpu *cpu)
     }
 }
 
+enum {
+    RING_CHECK_INSTRUCTIONS = 20000
+};
+
 static uint64_t run_awake(struct vcpu *cpu, uint64_t turn_left)
 {
     struct vmcb *guest = &cpu->vmcb;
@@ -177,6 +181,10 @@ static uint64_t run_awake(struct vcpu *cpu, uint64_t turn_left)
     const uint64_t in_kernel = vpmu_quiet_instructions(&cpu->pmu, VPMU_KERNEL);
     const uint64_t in_user = vpmu_quiet_instructions(&cpu->pmu, VPMU_USER);
     uint64_t limit = in_kernel < in_user ? in_kernel : in_user;
+
+    /* The ring is seen only at an exit, so look often while a counter depends on it. */
+    if (in_kernel != in_user && limit > RING_CHECK_INSTRUCTIONS)
+        limit = RING_CHECK_INSTRUCTIONS;
 
     limit = cpu->finishes_iret && cpu->nmi_pending ? 1 : limit < turn_left ? limit : turn_left;
     guest->intercepts =

@@ -8,6 +8,7 @@ dmesg | grep -iE 'Performance Events|unchecked MSR|corrupted hw-PMU|Broken PMU|N
 perf record -q -N -B --no-bpf-event -e instructions:u -c 100003 -o /flat /load
 perf script -i /flat -F ip,sym | awk '{ n[$2]++ } END { for (name in n) print "samples", name, n[name] }'
 
+perf stat -x ' ' -e instructions:u /load 2>&1 | sed 's/^/user /'
 perf stat -x ' ' -e instructions /load 2>&1 | sed 's/^/alone /'
 perf record -q -N -B --no-bpf-event -g -e instructions:u -c 100003 -o /stacks \
     perf stat -x ' ' -e instructions /load 2>&1 | sed 's/^/sampled /'
