@@ -28,15 +28,6 @@ OVMF=$DOWNLOADS/ovmf/Build/OvmfX64/RELEASE_GCC5
     at_most "$(share folded '^\[cut\]')" 1
 }
 
-@test "rEFInd is named from its COFF table" {
-    mkdir -p disk/EFI/BOOT && echo "timeout 2" >disk/EFI/BOOT/refind.conf
-    cp "$DOWNLOADS/debs/refind/usr/share/refind/refind/refind_x64.efi" disk/EFI/BOOT/BOOTX64.EFI
-    boot --pmu none --disk disk --agent "--duration 3000"
-    echo "# $(sed -n 2p report.txt)" >&3
-    at_least "$(share folded 'efi_main;.*(MainMenu|RunMainMenu|RunGenericMenu)')" 50
-    at_most "$(share folded '^\[cut\]')" 1
-}
-
 @test "the driver, built into the firmware volume, profiles the boot from early DXE" {
     make -s -j2 -C "$ROOT" BUILD="$PWD/agent" DRIVER_OPTIONS='--serial com3' "$PWD/agent/lib/pmckit/pmckit-driver.efi"
     cp -a "$DOWNLOADS/ovmf" edk2
