@@ -28,11 +28,11 @@ make_disk() {
 }
 
 @test "GRUB" {
-    check_stacks 1.5 --disk "$BUILD/workloads/grub.img"
+    check_stacks 1 --disk "$BUILD/workloads/grub.img"
 }
 
 @test "shim, in a boot so short that much of its code is met once" {
-    check_stacks 12 --disk "$BUILD/workloads/shim.img"
+    check_stacks 10 --disk "$BUILD/workloads/shim.img"
 }
 
 @test "the Shell" {

@@ -8,6 +8,7 @@ enum {
     FIRST_RETRY_SHIFT = 2,
     LAST_RETRY_SHIFT = 14,
     HLT = 0xF4,
+    ENTRY_STUB_BYTES = 23,
 };
 
 struct walk {
@@ -43,15 +44,15 @@ static bool follows_halt(const uint8_t *code)
     return code[0] == 0xC3 || (code[0] == 0xEB && code[1] >= 0xF0);
 }
 
-/* An entry stub such as GRUB's aligns rsp, keeps no copy of it, and makes a call that never
- * returns. */
+/* GRUB's entry stores both arguments, aligns rsp with no copy, and makes its last call. */
 static bool is_entry_stub(struct space_view *view, uint64_t return_address)
 {
-    static const uint8_t align_and_call[] = {0x48, 0x83, 0xE4, 0xF0, 0xE8};
-    const uint64_t start = return_address - sizeof align_and_call - 4;
+    const uint8_t *stub = (const uint8_t *)(return_address - ENTRY_STUB_BYTES);
 
-    return space_has_code(view, start, sizeof align_and_call) &&
-           !__builtin_memcmp((const void *)start, align_and_call, sizeof align_and_call);
+    return space_has_code(view, (uintptr_t)stub, ENTRY_STUB_BYTES) &&
+           !__builtin_memcmp(stub + 14, "\x48\x83\xE4\xF0\xE8", 5) &&
+           !__builtin_memcmp(stub, "\x48\x89\x0D", 3) &&
+           !__builtin_memcmp(stub + 7, "\x48\x89\x15", 3);
 }
 
 static bool ends_its_stack(const struct frame *frame)
@@ -116,7 +117,10 @@ static struct rule find_rule(struct walk *walk)
     if (!space_has_code(&unwinder->view, frame->pc, 1))
         return rule;
 
-    const bool finished = analyse(walk, &rule);
+    if (!frame->interrupted && is_entry_stub(&unwinder->view, frame->pc))
+        rule.kind = RULE_ROOT;
+
+    const bool finished = rule.kind == RULE_ROOT || analyse(walk, &rule);
 
     walk->ran_out = !finished;
 
@@ -124,10 +128,7 @@ static struct rule find_rule(struct walk *walk)
     if (!space_has_code(&unwinder->view, frame->pc - 4, 8))
         return rule;
     if (finished && rule.kind == RULE_NONE)
-        rule = !frame->interrupted &&
-                       (ends_its_stack(frame) || is_entry_stub(&unwinder->view, frame->pc))
-                   ? (struct rule){.kind = RULE_ROOT}
-                   : retry_later(cached);
+        rule = ends_its_stack(frame) ? (struct rule){.kind = RULE_ROOT} : retry_later(cached);
     rule.halted = frame->interrupted && follows_halt((const uint8_t *)frame->pc);
     if (finished)
         rule_cache_add(unwinder->cache, frame->pc, frame->interrupted, rule);
