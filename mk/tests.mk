@@ -18,7 +18,7 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/checked/%.o $(BUILD)/libchecked.a
 chosen = $(if $(ONLY),$(foreach file,$(1),$(if $(findstring $(ONLY),$(file)),$(file))),$(1))
 TEST_ENV = BUILD=$(abspath $(BUILD)) DOWNLOADS=$(abspath $(DOWNLOADS)) JOBS=$(JOBS)
 
-.PHONY: test test-full bench test-inputs full-inputs bench-inputs
+.PHONY: test test-full test-kvm bench test-inputs full-inputs bench-inputs
 test-inputs: $(TEST_INPUTS) $(call chosen,$(UNIT_TESTS))
 	@:
 full-inputs: test-inputs $(FULL_INPUTS)
@@ -33,6 +33,10 @@ test: packages-test ## Install missing packages, then run the host tests and the
 test-full: packages-full ## As test, plus the slow checks against Linux, EDK2 and other viewers
 	@$(MAKE) $(SUBMAKE_FLAGS) full-inputs
 	@$(TEST_ENV) tests/run.sh $(call chosen,$(FULL_TESTS) $(SCRIPT_TESTS) $(UNIT_TESTS))
+
+test-kvm: packages-test ## Run the agent on this machine's PMU, through KVM
+	@$(MAKE) $(SUBMAKE_FLAGS) test-inputs
+	@$(TEST_ENV) tests/run.sh $(wildcard tests/kvm/*.bats)
 
 bench: packages-bench ## Measure the figures in docs/performance.md
 	@$(MAKE) $(SUBMAKE_FLAGS) bench-inputs

@@ -12,8 +12,9 @@ function leads_to(from, to, depth,    count, targets, i) {
     return 0
 }
 
+# The names are labels in EDK2's interrupt entry, where no call was made.
 function is_sound(name, address, callee,    count, targets, i) {
-    if (!(name in known) || !(callee in known) || callee ~ /Interrupt|IdtVector|ErrorCode|DrFinish|stack_guard/)
+    if (!(name in known) || !(callee in known) || callee ~ /Interrupt|IdtVector|ErrorCode|DrFinish|CetDone/)
         return 1
     edges++
     count = split(calls[name, address], targets, " ")

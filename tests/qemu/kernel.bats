@@ -114,6 +114,12 @@ scenario() {
     at_most "$(sed -n 's/^while_paused //p' console)" 2000
 }
 
+@test "sampling that would starve the target is throttled" {
+    boot --pmu none -n 2000 "$GUESTS/cost.efi" -- 400 1
+    at_least "$(quality throttled)" 1
+    contains "$(cat report.txt)" throttled
+}
+
 @test "a slow link lowers the rate, says so, and keeps the total true" {
     scenario foreign --link serial --baud 9600
     at_least "$(quality slowed_for_link)" 1

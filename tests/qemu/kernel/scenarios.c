@@ -172,6 +172,21 @@ static void region(void)
     print("while_paused", before[0] - after[0]);
 }
 
+static void switches(void)
+{
+    static struct pmckit_thread threads[2];
+    uint64_t before[PMCKIT_MAX_EVENTS], after[PMCKIT_MAX_EVENTS];
+
+    init();
+    for (uint32_t i = 0; i < 2; i++)
+        pmckit_thread_create(&threads[i], 1, i + 1, "worker", config.stack);
+    pmckit_read(before);
+    for (int i = 0; i < 1000; i++)
+        pmckit_thread_switch(0, &threads[i % 2]);
+    pmckit_read(after);
+    print("each_switch", (after[0] - before[0]) / 1000);
+}
+
 static void cycles(void)
 {
     uint64_t started = 0;
@@ -244,7 +259,7 @@ void kernel_main(unsigned cpu, const uint32_t *boot_information)
     } scenarios[] = {SCENARIO(plain),     SCENARIO(foreign),  SCENARIO(own_handler),
                      SCENARIO(user_mode), SCENARIO(garbage),  SCENARIO(region),
                      SCENARIO(cycles),    SCENARIO(smallest), SCENARIO(two_cpus),
-                     SCENARIO(server)};
+                     SCENARIO(server),    SCENARIO(switches)};
     const struct pmckit_range stack = {boot_stacks[cpu], boot_stacks[cpu] + STACK_BYTES};
 
     if (cpu) {
