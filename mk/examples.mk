@@ -27,15 +27,15 @@ KERNEL_MAKE = $(MAKE) -s -f examples/unikernel/Makefile OUTPUT=$@ LIBC=$| PMCKIT
 
 $(BUILD)/examples/kernel-newlib.elf: $(KERNEL_INPUTS) | $(NEWLIB)
 	@mkdir -p $(@D)
-	$(Q)$(KERNEL_MAKE)
+	+$(Q)$(KERNEL_MAKE)
 
 $(BUILD)/examples/kernel-picolibc.elf: $(KERNEL_INPUTS) | $(PICOLIBC)
 	@mkdir -p $(@D)
-	$(Q)$(KERNEL_MAKE)
+	+$(Q)$(KERNEL_MAKE)
 
 $(BUILD)/examples/kernel-multiboot.elf: $(KERNEL_INPUTS) | $(PICOLIBC)
 	@mkdir -p $(@D)
-	$(Q)$(KERNEL_MAKE) EXTRA_FLAGS=-DMULTIBOOT
+	+$(Q)$(KERNEL_MAKE) EXTRA_FLAGS=-DMULTIBOOT
 
 KERNELS := $(patsubst %,$(BUILD)/examples/kernel-%.elf,newlib picolibc multiboot)
 TEST_INPUTS += $(KERNELS)

@@ -20,6 +20,8 @@ COMMON_FLAGS := -std=gnu11 -I. -Iinclude $(WARNINGS) -DPMCKIT_VERSION='"$(VERSIO
 FREESTANDING_FLAGS := $(COMMON_FLAGS) -O2 -g -ffreestanding -fpie -mno-red-zone \
 	-mgeneral-regs-only -fno-stack-protector -fcf-protection=none -fno-strict-aliasing \
 	-fvisibility=hidden
+# Nothing fills in a GOT for the shim, and clang would reach variables through one.
+FREESTANDING_FLAGS += $(if $(findstring clang,$(CC)),-fdirect-access-external-data)
 
 # $(call sources,FOLDERS): the C and assembly files below them.
 sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.S' 2>/dev/null))
