@@ -28,6 +28,11 @@ struct file_identity {
     ino_t inode;
 };
 
+struct written_file {
+    struct file_identity identity;
+    char *name;
+};
+
 static ARRAY(struct file_identity) protected_files;
 static struct output_file *open_files;
 
@@ -131,16 +136,19 @@ _Noreturn static void fail_to_write(const struct output_file *file)
 /* A second output to the same file follows the first. */
 static void start_regular_file(const struct output_file *file, const struct stat *status)
 {
-    static ARRAY(struct file_identity) written;
+    static ARRAY(struct written_file) written;
     bool follows = false;
 
+    /* The name is checked too, since a deleted file's inode is used again. */
     array_each (earlier, &written)
-        follows |= earlier->device == status->st_dev && earlier->inode == status->st_ino;
+        follows |= earlier->identity.device == status->st_dev &&
+                   earlier->identity.inode == status->st_ino && access(earlier->name, F_OK) == 0;
     if ((!follows && status->st_size && ftruncate(file->fd, 0) != 0) ||
         fcntl(file->fd, F_SETFL, O_APPEND) != 0)
         fail_to_write(file);
     if (!follows)
-        array_push(&written, (struct file_identity){status->st_dev, status->st_ino});
+        array_push(&written,
+                   (struct written_file){{status->st_dev, status->st_ino}, xstrdup(file->name)});
 }
 
 /* Inputs are checked again here, since some are only opened while the report is being made. */

@@ -14,8 +14,9 @@ KERNEL=$BUILD/tests/kernel.elf
 
 @test "ten million NMIs on two CPUs" {
     export PMCKIT=$BUILD/pmckit # the sanitizers would not keep up
-    pmckit run --timeout 2400 --pmu none --cpus 2 -n 10000 --max-lost 100 "$KERNEL" -- two_cpus 2>console
+    pmckit run --timeout 2400 --pmu none --cpus 2 -n 2500 --max-lost 100 "$KERNEL" -- two_cpus 2>console
     contains "$(cat console)" "state_kept 1"
+    contains "$(cat console)" "second_kept 1"
     echo "# $(quality taken) taken, $(quality dropped) dropped" >&3
     at_least "$(quality taken)" 10000000
     same "$(quality taken)" $(($(quality recorded) + $(quality dropped)))

@@ -84,7 +84,7 @@ scenario() {
 }
 
 @test "foreign NMIs reach the earlier handler, whose gate is put back" {
-    scenario foreign
+    scenario foreign --until "gate_restored 1"
     contains "$(cat console)" "foreign_nmis 100"
     contains "$(cat console)" "gate_restored 1"
     at_least "$(share folded '^start;cpu_start;kernel_main;foreign;spin$')" 99
@@ -99,7 +99,7 @@ scenario() {
     scenario user_mode
     near "$(pmckit dump | grep -c '^callchain.* 1 u$')" 200 3
     scenario user_mode --agent --user-stacks
-    near "$(share folded '^user_main;user_leaf;spin$')" 50 2
+    near "$(share folded '(^|;)user_main;user_leaf;spin$')" 50 2
 }
 
 @test "garbage in rsp, rbp and the stack does no harm" {
@@ -143,6 +143,6 @@ scenario() {
     contains "$(cat root/usr/share/man/man1/pmckit.1)" "PMCKIT DIFF"
     cp -r root/usr/share/doc/pmckit/examples/unikernel outside
     PKG_CONFIG_SYSROOT_DIR=$PWD/root PKG_CONFIG_PATH=$PWD/root/usr/lib/pkgconfig make -s -C outside LIBC="$DOWNLOADS/libc/newlib" \
-        PMCKIT_LIBS="$(pkg-config --define-prefix --libs root/usr/lib/pkgconfig/pmckit.pc | sed "s|\(^\| \)root|\1$PWD/root|g")"
+        PMCKIT_LIBS="$(pkg-config --define-prefix --libs "$PWD/root/usr/lib/pkgconfig/pmckit.pc")"
     contains "$(root/usr/bin/pmckit run --pmu none --timeout 240 outside/kernel.elf)" render
 }

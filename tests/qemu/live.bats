@@ -92,7 +92,7 @@ check_control() {
     sed 's/$/\r/' "$CORPUS/deep/log.pmclog" >translated
     run -65 pmckit record translated
     contains "$output" "turns LF into CR LF"
-    socat -t 30 pty,link=port pty,link=other 3>&- &
+    socat -t 30 pty,link=port pty,link=other,raw,echo=0 3>&- &
     GUEST=$!
     wait_until test -e port
     run -69 pmckit stop --target port

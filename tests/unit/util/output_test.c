@@ -111,16 +111,16 @@ static void file_gets_every_byte_and_loses_its_old_ones(void **state)
 
     unlink("file");
 
-    FILE *old = fopen("old", "w");
+    FILE *old = fopen("earlier", "w");
 
     fputs("stale", old);
     fclose(old);
-    write_file("old", "");
-    assert_file_holds("old", "");
-    write_file("old", "one ");
-    write_file("old", "two");
-    assert_file_holds("old", "one two");
-    unlink("old");
+    write_file("earlier", "");
+    assert_file_holds("earlier", "");
+    write_file("earlier", "one ");
+    write_file("./earlier", "two");
+    assert_file_holds("earlier", "one two");
+    unlink("earlier");
 }
 
 static void failures_name_the_file(void **state)
