@@ -5,6 +5,7 @@ enum {
     SERIAL_STATUS = 0x3FD,
     SERIAL_READY = 0x20,
     DEBUG_EXIT = 0xF4,
+    PIC_MASK = 0x21,
     TRAMPOLINE = 0x8000,
     SEND_INIT = 0x4500,
     SEND_STARTUP = 0x4600,
@@ -27,6 +28,9 @@ void cpu_start(unsigned cpu, const uint32_t *boot_information)
 
     __asm__ volatile("lidt %0" : : "m"(pointer));
     APIC(0xF0) |= 0x100;
+
+    /* A BIOS leaves its timer on, and the agent does not take a PIT that is in use. */
+    __asm__ volatile("outb %0, %1" : : "a"((uint8_t)0xFF), "i"(PIC_MASK));
     second_is_up = cpu;
     kernel_main(cpu, boot_information);
 }

@@ -1,19 +1,30 @@
 #include "host/report/edges.h"
 
+enum {
+    LONGEST_LIST = 8
+};
+
 struct edge *edge_find(struct edge_table *table, struct edge_key key)
 {
-    uint32_t id = intern_bytes(&table->keys, &key, sizeof(key));
+    array_reserve(&table->edges, table->edges.count + 1); /* so that `link` stays valid */
 
-    if (id == table->edges.count)
-        array_add(&table->edges)->key = key;
-    if (key.location != PROFILE_NONE)
-        *array_slot(&table->latest, key.location) = id + 1;
-    return &table->edges.items[id];
+    uint32_t *link = key.location == PROFILE_NONE ? NULL : array_slot(&table->first, key.location);
+
+    for (int length = 1; link && *link; length++)
+        link = length < LONGEST_LIST ? &table->edges.items[*link - 1].next : NULL;
+    if (!link)
+        link = array_slot(&table->unlisted, intern_bytes(&table->keys, &key, sizeof(key)));
+    if (!*link) {
+        array_push(&table->edges, (struct edge){.key = key});
+        *link = (uint32_t)table->edges.count;
+    }
+    return &table->edges.items[*link - 1];
 }
 
 void edge_table_free(struct edge_table *table)
 {
     array_free(&table->edges);
-    array_free(&table->latest);
+    array_free(&table->first);
+    array_free(&table->unlisted);
     intern_free(&table->keys);
 }

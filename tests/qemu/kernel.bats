@@ -121,7 +121,7 @@ scenario() {
 }
 
 @test "a slow link lowers the rate, says so, and keeps the total true" {
-    scenario foreign --link serial --baud 9600
+    scenario foreign --link serial --baud 9600 --agent "--ring 16384"
     at_least "$(quality slowed_for_link)" 1
     near "$(samples)" 210000000 4000000
     same "$(quality dropped)" 0
