@@ -160,7 +160,7 @@ static void restore_rbp(struct frame *frame, struct rule rule, struct slot slot)
         return;
     if (rule.kind == RULE_REALIGNED)
         home = frame->rbp_known ? frame->rbp : 0;
-    frame->rbp_known = rule.rbp_words != RBP_LOST && home % 8 == 0 &&
+    frame->rbp_known = rule.rbp_words != RBP_LOST && home && home % 8 == 0 &&
                        (stack_holds(slot.stack, home, 8) || stack_holds(frame->stack, home, 8));
     if (frame->rbp_known)
         frame->rbp = stack_word(home);
