@@ -9,13 +9,13 @@ terminal() {
 
 make_kernel
 make_log 1000000 4
-mkfifo link
-terminal new-session -d -x 120 -y 40 "$PMCKIT top --root . link"
+mkfifo pipe
+terminal new-session -d -x 120 -y 40 "$PMCKIT top --root . pipe"
 
 # A tenth of the log each second, and then the line stays open.
 perl -MTime::HiRes=time,sleep -e '$| = 1; $start = time;
     while (read STDIN, $bytes, 128000) { print $bytes; $wait = $start + ++$sent / 100 - time; sleep $wait if $wait > 0 }
-    printf STDERR "sent 1,000,000 samples in %.1f s\n", time - $start; sleep 2' <log >link &
+    printf STDERR "sent 1,000,000 samples in %.1f s\n", time - $start; sleep 2' <log >pipe &
 for _ in $(seq 8); do
     sleep 1
     started=$EPOCHREALTIME

@@ -27,10 +27,9 @@ ours() {
     pmckit report "$BATS_FILE_TMPDIR/pmckit.pmclog" --format firefox -o profile.json
     profiler() { HOME=$PWD timeout 120 "$DOWNLOADS/firefox/node_modules/.bin/profiler-cli" "$@" 3>&-; }
     profiler load profile.json
-    profiler thread select t-0 && profiler thread functions >functions || :
+    profiler thread select t-0 && profiler thread functions >table || :
     profiler stop
-    cat functions
     for name in sixty thirty ten; do
-        grep -qE "\b$name\b.*self: $(ours "$name" self_samples)\b" functions
+        grep -qE "\b$name\b.*self: $(ours "$name" self_samples)\b" table
     done
 }
