@@ -57,3 +57,5 @@ $(TEST_KERNEL): $(wildcard tests/qemu/kernel/*) $(KERNEL_INPUTS)
 		$(LIB)/libpmckit.a $(LIB)/pmckit.ld
 TEST_INPUTS += $(TEST_KERNEL)
 BENCH_INPUTS += $(TEST_KERNEL)
+
+$(BUILD)/tests/guests/linked.so: $(BUILD)/obj/efi/tests/qemu/guests/linked.o $(LIB)/libpmckit.a

@@ -81,3 +81,12 @@ OVMF=/usr/share/ovmf/OVMF.fd
     contains "$(hottest stock.pmclog)" has_divisor
     same "$(hottest stock.pmclog)" "$(hottest pmckit.pmclog)"
 }
+
+@test "a GNU-EFI program links the library, and profiles a region of itself" {
+    start_guest -bios "$OVMF" -kernel "$GUESTS/linked.efi" -chardev file,id=link,path=wire -device isa-serial,chardev=link,index=2
+    wait_until grep -q finished console
+    pmckit record wire --symbols "$GUESTS"
+    pmckit report --format folded -o folded
+    at_least "$(share folded 'efi_main;inside')" 80
+    lacks "$(cat folded)" outside
+}
