@@ -327,10 +327,12 @@ static int explain(const struct guest *guest)
                                                                           : EX_UNAVAILABLE;
 }
 
-/* The log closes at ExitBootServices, and the text that was asked for may come long after that. */
+/* The text that was asked for may come long after ExitBootServices or pmckit_exit(). */
 static void wait_for_until(struct guest *guest)
 {
-    bool may_come = guest->exit.reason == EXIT_BOOT_SERVICES || guest->exit.reason == EXIT_STOPPED;
+    bool may_come = guest->exit.reason == EXIT_BOOT_SERVICES ||
+                    guest->exit.reason == EXIT_STOPPED ||
+                    (guest->exit.reason == EXIT_RETURNED && !guest->exit.status);
 
     while (guest->request->boot.until && may_come && guest->qemu && !guest->verdict &&
            !source_signal()) {
