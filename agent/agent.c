@@ -89,13 +89,15 @@ static bool make_cpus(struct arena *arena)
     const size_t each = room(arena) / setup->cpu_count;
     const uint32_t cache_size =
         fit(each > sizeof(struct cpu) ? (each - sizeof(struct cpu)) / 2 : 0, 4 * KIB, 256 * KIB);
+    const uint32_t queue_size = each < 128 * KIB ? 0 : fit(each / 4, 32 * KIB, 1024 * KIB);
 
     for (uint32_t index = 0; index < setup->cpu_count; index++) {
         struct cpu *cpu = agent.cpus[index] = take_zeroed(arena, sizeof *cpu);
-        void *cache = take(arena, cache_size);
+        void *cache = take(arena, cache_size), *queue = take(arena, queue_size);
 
-        if (!cpu || !cache)
+        if (!cpu || !cache || !queue)
             return false;
+        cpu->postponed = (struct postponed){.memory = queue, .size = queue_size};
         unwinder_init(&cpu->unwinder, setup->space, cache, cache_size);
         cpu->platform = (struct source_platform){.cpu = index,
                                                  .tsc_hz = agent.tsc_hz,
@@ -251,13 +253,6 @@ void agent_shutdown(enum exit_reason reason, uint64_t status)
     agent.link = NULL;
 }
 
-/* A rule is checked against its code on each use, but that code may no longer be mapped. */
-static void forget_rules(uint64_t start, uint64_t end)
-{
-    for (uint32_t index = 0; index < agent.geometry.cpu_count; index++)
-        rule_cache_forget(agent.cpus[index]->unwinder.cache, (struct address_range){start, end});
-}
-
 void agent_add_image(const struct image_record *image)
 {
     const uint64_t flags = agent_lock();
@@ -274,8 +269,27 @@ void agent_remove_image(uint64_t start, uint64_t end)
     const uint64_t flags = agent_lock();
 
     journal_add_record(&record.header);
+    agent.removals++;
     agent_unlock(flags);
-    forget_rules(start, end);
+    for (uint32_t index = 0; index < agent.geometry.cpu_count; index++)
+        unwinder_forget(&agent.cpus[index]->unwinder, (struct address_range){start, end});
+}
+
+void agent_catch_up(int32_t work)
+{
+    struct cpu *cpu = agent.cpus[0];
+
+    if (!cpu->postponed.end)
+        return;
+
+    const uint64_t flags = agent_lock();
+    const bool was_recording = __atomic_exchange_n(&cpu->recording, false, __ATOMIC_SEQ_CST);
+    const uint64_t start = hw_rdtsc();
+
+    postponed_work(cpu, work);
+    __atomic_fetch_add(&cpu->load.busy, hw_rdtsc() - start, __ATOMIC_RELAXED);
+    __atomic_store_n(&cpu->recording, was_recording, __ATOMIC_SEQ_CST);
+    agent_unlock(flags);
 }
 
 void agent_release_held(void)

@@ -34,6 +34,7 @@ struct agent {
     void *link;
     struct shared_reader reader; /* the link's */
 
+    uint32_t removals; /* of images */
     uint32_t repeats_served;
     bool locked;
     bool backlog; /* the journal lacks records that samples depend on */
@@ -63,6 +64,9 @@ void agent_flush(void);
 /* Announces an image, which replaces any that it overlaps. Both take the lock. */
 void agent_add_image(const struct image_record *image);
 void agent_remove_image(uint64_t start, uint64_t end);
+
+/* Spends so much work on CPU 0's postponed walks, unsampled. Call it there, and never in an NMI. */
+void agent_catch_up(int32_t work);
 
 /* Every image that CPU 0's held samples may lie in has been announced. */
 void agent_release_held(void);

@@ -130,8 +130,9 @@ static void stop(struct cpu *cpu)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     cpu->must_linger = cpu->source->ops->stop(cpu->source->state);
     expect_late_nmi(cpu);
-    cpu_release_samples(cpu, cpu->may_release ? cpu->release_at : agent.buffer->journal.head);
     read_counts(cpu);
+    postponed_finish(cpu);
+    cpu_release_samples(cpu, cpu->may_release ? cpu->release_at : agent.buffer->journal.head);
 }
 
 void cpu_obey(struct cpu *cpu, enum cpu_request request)
@@ -170,8 +171,10 @@ static void ask(const struct cpu *self, struct cpu *cpu, enum cpu_request reques
     expect_late_nmi(cpu);
 
     /* A CPU that does not answer was reset, or is stuck in an NMI. */
-    if (__atomic_exchange_n(&cpu->request, REQUEST_NONE, __ATOMIC_SEQ_CST))
+    if (__atomic_exchange_n(&cpu->request, REQUEST_NONE, __ATOMIC_SEQ_CST)) {
         cpu->attached = cpu->recording = false;
+        __atomic_store_n(&cpu->ring->unfinished, 0, __ATOMIC_RELEASE);
+    }
 }
 
 void cpus_request(enum cpu_request request)

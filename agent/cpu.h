@@ -3,6 +3,7 @@
 #define AGENT_CPU_H
 
 #include "agent/pace.h"
+#include "agent/postponed.h"
 #include "arch/x86_64/nmi.h"
 #include "arch/x86_64/unwind/unwind.h"
 #include "format/shared_buffer.h"
@@ -52,6 +53,7 @@ struct cpu {
     uint32_t hold_from, release_at;
     uint64_t hold_tsc;
 
+    struct postponed postponed;
     struct load load;
     struct pace paces[MAX_EVENTS];
     struct source_counter counters[MAX_EVENTS];

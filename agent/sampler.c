@@ -1,6 +1,7 @@
 /* What happens in an NMI. It knows no registers, takes no lock that it must wait for, never faults.
  */
 #include "agent/agent.h"
+#include "agent/ring.h"
 #include "agent/session.h"
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -17,25 +18,6 @@ enum {
     CR4_SMAP = 1 << 21,
 };
 
-static void *ring_at(const struct cpu *cpu, uint32_t position)
-{
-    return cpu->ring_data + (position & cpu->ring_mask);
-}
-
-static bool has_room(const struct cpu *cpu, uint32_t extra)
-{
-    const uint32_t unread = cpu->ring->head - __atomic_load_n(&cpu->ring->tail, __ATOMIC_ACQUIRE);
-
-    return (uint64_t)unread + extra <= cpu->ring_limit;
-}
-
-/* Hands the record at the ring's head to the reader. */
-static void publish(struct cpu *cpu, struct pmclog_header *record, uint32_t length)
-{
-    record->spare = *(const volatile uint32_t *)cpu->stamp;
-    __atomic_store_n(&cpu->ring->head, cpu->ring->head + length, __ATOMIC_RELEASE);
-}
-
 void cpu_release_samples(struct cpu *cpu, uint32_t position)
 {
     const uint32_t held = cpu->holding ? cpu->ring->head - cpu->hold_from : 0;
@@ -51,29 +33,40 @@ void cpu_release_samples(struct cpu *cpu, uint32_t position)
     cpu->holding = cpu->may_release = false;
 }
 
-/* Puts the calls that the unwinder met before the sample. Returns where the sample then is. */
-static COLD struct pmclog_callchain *note_new_code(struct cpu *cpu, struct pmclog_callchain *sample)
+/*
+ * Publishes a sample at the ring's head, after the calls that the unwinder met on the way. If the
+ * walk is to go on later, both records get room to grow.
+ */
+static COLD void publish_new_code(struct cpu *cpu, struct pmclog_callchain *sample)
 {
     static const uint32_t held = SHARED_HELD;
     const struct unwinder *unwinder = &cpu->unwinder;
+    const uint32_t grown = sample->cpuflags & UNWIND_RAN_OUT ? postponed_add(cpu, sample) : 0;
     const uint32_t size = unwinder->new_call_count * (uint32_t)sizeof *unwinder->new_calls;
-    const uint32_t length = (uint32_t)extension_length(size);
+    const uint32_t length = grown ? POSTPONED_CALLS_LENGTH : (uint32_t)extension_length(size);
 
+    sample->cpuflags &= ~(uint32_t)(UNWIND_RAN_OUT | UNWIND_SAW_NEW_CODE);
     if (agent.setup.holds_new_code && !cpu->platform.cpu && !cpu->holding) {
         cpu->hold_from = cpu->ring->head;
         cpu->hold_tsc = sample->header.tsc;
         cpu->stamp = &held;
         cpu->holding = true;
     }
-    if (!size || !has_room(cpu, length))
-        return sample;
+    if (grown || (size && ring_has_room(cpu, length))) {
+        struct pmclog_header *calls = &sample->header;
 
-    struct pmclog_callchain *moved = ring_at(cpu, cpu->ring->head + length);
-
-    __builtin_memmove(moved, sample, sample->header.length);
-    extension_write(sample, EXTENSION_CALL_TARGET, unwinder->new_calls, size, moved->header.tsc);
-    publish(cpu, &sample->header, length);
-    return moved;
+        sample = __builtin_memmove(ring_at(cpu, cpu->ring->head + length), sample, calls->length);
+        extension_write(calls, EXTENSION_CALL_TARGET, unwinder->new_calls, size,
+                        sample->header.tsc);
+        calls->length = (uint16_t)length;
+        ring_publish(cpu, calls, length);
+    }
+    if (grown) {
+        __builtin_memset((uint8_t *)sample + sample->header.length, 0,
+                         grown - sample->header.length);
+        sample->header.length = (uint16_t)grown;
+    }
+    ring_publish(cpu, &sample->header, sample->header.length);
 }
 
 /* Writes the records that must come before the next sample. False if this tick is no sample. */
@@ -89,7 +82,7 @@ static COLD bool do_extra_work(struct cpu *cpu, uint32_t index, uint64_t now)
         return false;
     pace->credit -= pace->weight;
     if (agent.backlog ||
-        (!has_room(cpu, owed) && (pace->owes_period || tally->dropped != tally->reported))) {
+        (!ring_has_room(cpu, owed) && (pace->owes_period || tally->dropped != tally->reported))) {
         tally->taken++;
         tally->dropped++;
         return false;
@@ -99,7 +92,7 @@ static COLD bool do_extra_work(struct cpu *cpu, uint32_t index, uint64_t now)
 
         shared_make_drop(drop, index, cpu->platform.cpu, tally->dropped - tally->reported, now);
         tally->reported += drop->count;
-        publish(cpu, &drop->header, sizeof *drop);
+        ring_publish(cpu, &drop->header, sizeof *drop);
     }
     if (pace->owes_period) {
         const struct extension_period period = {event_pmcid(index), (uint16_t)cpu->platform.cpu,
@@ -107,7 +100,7 @@ static COLD bool do_extra_work(struct cpu *cpu, uint32_t index, uint64_t now)
         struct pmclog_header *record = ring_at(cpu, cpu->ring->head);
 
         extension_write(record, EXTENSION_PERIOD, &period, sizeof period, now);
-        publish(cpu, record, (uint32_t)extension_length(sizeof period));
+        ring_publish(cpu, record, (uint32_t)extension_length(sizeof period));
         pace->owes_period = false;
     }
     pace->has_extra_work = pace->weight != WEIGHT_ONE;
@@ -122,7 +115,8 @@ static COLD struct unwind_result unwind_user(struct cpu *cpu, const struct nmi_f
     *frames = frame->pc;
     if (session.options.user_stacks)
         result = unwind(&cpu->unwinder, frame->registers, frame->pc, frames, frames + cpu->depth);
-    result.flags |= PMCLOG_SAMPLE_USER;
+    /* Other code may be at these addresses later, so the walk cannot be postponed. */
+    result.flags = (result.flags & ~(uint32_t)UNWIND_RAN_OUT) | PMCLOG_SAMPLE_USER;
     return result;
 }
 
@@ -134,7 +128,7 @@ static inline void take_sample(struct cpu *cpu, uint32_t index, const struct nmi
     if (UNLIKELY(cpu->paces[index].has_extra_work) && !do_extra_work(cpu, index, now))
         return;
     tally->taken++;
-    if (UNLIKELY(agent.backlog || !has_room(cpu, 0))) {
+    if (UNLIKELY(agent.backlog || !ring_has_room(cpu, 0))) {
         tally->dropped++;
         cpu->paces[index].has_extra_work = true;
         return;
@@ -151,10 +145,11 @@ static inline void take_sample(struct cpu *cpu, uint32_t index, const struct nmi
     sample->header = pmclog_make_header(PMCLOG_CALLCHAIN, length, now);
     __builtin_memcpy((uint8_t *)sample + offsetof(struct pmclog_callchain, pid), &cpu->who, 8);
     sample->pmcid = event_pmcid(index);
-    sample->cpuflags = cpu->cpuflags | (stack.flags & ~(uint32_t)UNWIND_SAW_NEW_CODE);
+    sample->cpuflags = cpu->cpuflags | stack.flags;
     if (UNLIKELY(stack.flags & UNWIND_SAW_NEW_CODE))
-        sample = note_new_code(cpu, sample);
-    publish(cpu, &sample->header, length);
+        publish_new_code(cpu, sample);
+    else
+        ring_publish(cpu, &sample->header, length);
 }
 
 /* The chipset's error bits are the only sign of a foreign NMI that came together with ours. */
@@ -232,6 +227,9 @@ static inline bool handle(struct cpu *cpu, const struct nmi_frame *frame)
         ours = false;
     if (UNLIKELY(cpu->unwinder.enters_user_mode))
         allow_user_reads();
+
+    const bool is_behind = cpu->postponed.end;
+
     for (uint32_t rest = cpu->recording ? due & (SOURCE_CLAIMED - 1) : 0; rest; rest &= rest - 1) {
         const uint32_t index = (uint32_t)__builtin_ctz(rest);
         struct pace *pace = &cpu->paces[index];
@@ -241,6 +239,8 @@ static inline bool handle(struct cpu *cpu, const struct nmi_frame *frame)
             pace_review(pace, &cpu->counters[index], &cpu->load, agent.tsc_hz, now);
         pace_choose_interval(pace, &cpu->counters[index], &cpu->load);
     }
+    if (UNLIKELY(is_behind) && cpu->recording)
+        postponed_work(cpu, UNWIND_SAMPLE_WORK);
     if (UNLIKELY(agent.link))
         serve_link(cpu, now);
     if (UNLIKELY(cpu->request))

@@ -76,24 +76,30 @@ static enum shared_status peek(const struct shared_reader *reader, struct shared
     return SHARED_DAMAGED;
 }
 
+static bool is_half_full(const struct shared_ring *ring, uint32_t size)
+{
+    return LOAD(ring->head) - LOAD(ring->tail) > size / 2;
+}
+
 static enum shared_status choose(const struct shared_reader *reader, struct front *chosen)
 {
     const struct shared_geometry *geometry = &reader->geometry;
     struct shared_header *buffer = reader->buffer;
-    struct front entry, sample;
+    struct front entry, sample, unfinished = {0};
     bool found = false, waiting = false;
 
     /* The journal comes first, so that every sample older than its front is seen below. */
     const enum shared_status journal = peek(
         reader, &buffer->journal, shared_journal_offset(geometry), geometry->journal_size, &entry);
     const uint32_t position = LOAD(buffer->journal.tail);
+    bool urgent = reader->writer_gone || is_half_full(&buffer->journal, geometry->journal_size);
 
     if (journal == SHARED_DAMAGED)
         return journal;
     for (uint32_t cpu = 0; cpu < geometry->cpu_count; cpu++) {
+        struct shared_ring *ring = &buffer->rings[cpu];
         const enum shared_status status =
-            peek(reader, &buffer->rings[cpu], shared_ring_offset(geometry, cpu),
-                 geometry->ring_size, &sample);
+            peek(reader, ring, shared_ring_offset(geometry, cpu), geometry->ring_size, &sample);
 
         if (status == SHARED_DAMAGED)
             return status;
@@ -101,21 +107,58 @@ static enum shared_status choose(const struct shared_reader *reader, struct fron
             continue;
 
         const bool held = sample.header.spare == SHARED_HELD;
-        const bool due = reader->writer_gone && journal == SHARED_EMPTY;
+        const bool due = (reader->writer_gone && journal == SHARED_EMPTY) ||
+                         (!held && (int32_t)(sample.header.spare - position) <= 0);
 
         waiting |= held && !reader->writer_gone;
-        if ((due || (!held && (int32_t)(sample.header.spare - position) <= 0)) &&
-            (!found || sample.header.tsc < chosen->header.tsc)) {
+        if (!due) {
+            urgent |= !held;
+        } else if (LOAD(ring->unfinished) == sample.tail + SHARED_HELD) {
+            urgent |= is_half_full(ring, geometry->ring_size);
+            unfinished = sample;
+        } else if (!found || sample.header.tsc < chosen->header.tsc) {
             *chosen = sample;
             found = true;
         }
     }
     if (found)
         return SHARED_OK;
-    if (waiting || journal == SHARED_EMPTY)
+
+    /* A CPU that gets no more NMIs never ends its walk, so wait only while that holds up no other. */
+    if (unfinished.ring ? !urgent : waiting || journal == SHARED_EMPTY)
         return SHARED_EMPTY;
-    *chosen = entry;
+    *chosen = unfinished.ring ? unfinished : entry;
     return SHARED_OK;
+}
+
+/* Copies a record without its spare room. False if nothing else is in it. */
+static bool copy_record(const struct front *front, struct pmclog_header *record)
+{
+    struct pmclog_callchain *sample = (struct pmclog_callchain *)record;
+    const bool is_sample =
+        front->header.type == PMCLOG_CALLCHAIN && front->header.length >= sizeof *sample;
+
+    /* A walk that ends meanwhile clears the cut mark after its last frame, so read that first. */
+    const uint32_t flags =
+        is_sample ? ((const volatile struct pmclog_callchain *)front->bytes)->cpuflags : 0;
+
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    __builtin_memcpy(record, front->bytes, front->header.length);
+    *record = front->header;
+    record->spare = 0;
+    if (is_sample) {
+        sample->cpuflags = flags;
+        for (size_t count = (record->length - sizeof *sample) / 8;
+             count > 1 && !sample->frames[count - 1]; count--)
+            record->length -= 8;
+        return true;
+    }
+
+    const struct extension_header *extension = extension_of(record);
+
+    if (extension)
+        record->length = (uint16_t)extension_length(extension->payload_length);
+    return !extension || extension->payload_length;
 }
 
 enum shared_status shared_reader_next(struct shared_reader *reader, struct pmclog_header *record)
@@ -131,14 +174,14 @@ enum shared_status shared_reader_next(struct shared_reader *reader, struct pmclo
 
         if (status != SHARED_OK)
             return status;
-        __builtin_memcpy(record, front.bytes, front.header.length);
-        *record = front.header;
-        record->spare = 0;
-        STORE(front.ring->tail, front.tail + record->length);
+
+        const bool has_content = copy_record(&front, record);
+
+        STORE(front.ring->tail, front.tail + front.header.length);
         if (record->type == PMCLOG_INITIALIZE || record->type == PMCLOG_CLOSE)
             STORE(buffer->mid_log, record->type == PMCLOG_INITIALIZE);
         reader->joining &= record->type != PMCLOG_INITIALIZE;
-        if (!reader->joining)
+        if (has_content && !reader->joining)
             return SHARED_OK;
     }
     return SHARED_EMPTY;

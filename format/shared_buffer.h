@@ -10,6 +10,9 @@
  *
  * In a CPU's ring, a record's spare word is the journal position that it belongs before. It is
  * SHARED_HELD while the agent finds out whether the sample lies in an image not yet announced.
+ *
+ * A sample whose stack is still being walked is marked as cut and ends in zeros, which are room for
+ * more frames. The reader takes the zeros off, as it does any room left in an extension record.
  */
 #ifndef FORMAT_SHARED_BUFFER_H
 #define FORMAT_SHARED_BUFFER_H
@@ -42,7 +45,8 @@ struct shared_tally {
 /* The writer is the ring's CPU, or for the journal whoever holds the agent's lock. */
 struct shared_ring {
     uint32_t head; /* writer: end of the last whole record, stored with release order */
-    uint32_t unused[15];
+    uint32_t unfinished; /* writer: SHARED_HELD plus where the first unfinished walk is, or 0 */
+    uint32_t unused[14];
     struct shared_tally tallies[MAX_EVENTS]; /* writer: this session's samples */
     uint32_t tail; /* reader: start of the first unread record; in a cache line of its own */
     uint32_t unused_too[15];

@@ -8,17 +8,19 @@ PRODUCTS += $(addprefix $(LIB)/,pmckit.efi pmckit-driver.efi pmckit-driver.rom l
 
 # Only the path that every sample takes is built for speed.
 AGENT_HOT := agent/sampler.c drivers/pmu/counting.c drivers/timer/hpet.c format/code_identity.c \
-	$(addprefix arch/x86_64/unwind/,unwind.c analysis.c path.c decode.c)
+	$(addprefix arch/x86_64/unwind/,unwind.c walk.c analysis.c path.c decode.c)
 AGENT_COLD := $(filter-out $(AGENT_HOT),$(call sources,agent arch drivers format))
 $(foreach flavour,efi library,$(call objects,$(flavour),$(AGENT_COLD))): OPTIMIZE := -Os
 
 $(BUILD)/libagent.a: $(call objects,efi,$(AGENT_CORE) $(UEFI_PORT))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
-$(LIB)/pmckit.so: $(call objects,efi,agent/uefi/launcher.c agent/uefi/selftest.c) $(BUILD)/libagent.a
-$(LIB)/pmckit-driver.so: $(call objects,efi,agent/uefi/driver.c agent/uefi/shell_command.c) \
-	$(BUILD)/libagent.a
-$(LIB)/pmckit-driver.efi: EFI_TARGET := efi-bsdrv-x86_64
+LAUNCHER_INPUTS := $(call objects,efi,agent/uefi/launcher.c agent/uefi/selftest.c) $(BUILD)/libagent.a
+DRIVER_INPUTS := $(call objects,efi,agent/uefi/driver.c agent/uefi/shell_command.c) $(BUILD)/libagent.a
+
+$(LIB)/pmckit.so: $(LAUNCHER_INPUTS)
+$(LIB)/pmckit-driver.so: $(DRIVER_INPUTS)
+%/pmckit-driver.efi: EFI_TARGET := efi-bsdrv-x86_64
 
 # For a driver in a firmware volume, which has neither a command line nor a file to read.
 $(BUILD)/obj/efi/agent/uefi/driver.o: FLAGS_efi += -DPMCKIT_BUILT_IN_OPTIONS='"$(DRIVER_OPTIONS)"'

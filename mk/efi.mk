@@ -15,7 +15,7 @@ EFI_TARGET := efi-app-x86_64
 
 $(BUILD)/%.so:
 	@mkdir -p $(@D)
-	$(Q)$(LD) -shared -Bsymbolic -z nocombreloc -z noexecstack --no-undefined \
+	$(Q)$(LD) -shared -Bsymbolic -z nocombreloc -z noexecstack --no-undefined $(EFI_LINK_FLAGS) \
 		-T $(EFI_LIBDIR)elf_x86_64_efi.lds -o $@ $(EFI_CRT0) $(filter %.o %.a,$^) \
 		-L$(EFI_LIBDIR) -lefi -lgnuefi
 

@@ -8,7 +8,7 @@ SHELL_FILES := $(filter %.sh %.bash %.bats .ci/run,$(LINT_FILES))
 
 # Files are checked with the flags that build them; set LINT_FLAGS on a stamp to choose others.
 $(BUILD)/lint/%: LINT_FLAGS = $(FLAGS_host)
-$(foreach folder,agent arch drivers examples vpmu tests/qemu,$(BUILD)/lint/$(folder)/%): \
+$(foreach folder,agent arch drivers examples vpmu tests/qemu tests/full/copies,$(BUILD)/lint/$(folder)/%): \
 	LINT_FLAGS = $(FLAGS_efi)
 
 $(BUILD)/lint/%.h.ok: %.h .clang-format

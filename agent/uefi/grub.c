@@ -9,6 +9,7 @@ enum {
     MOST_SEGMENTS = 64,
     LONGEST_NAME = 40,
     LARGEST_MODULE = 64 << 20,
+    ENTRY_STUB_BYTES = 23,
 };
 
 struct segment {
@@ -178,4 +179,15 @@ void grub_scan(void)
     visit_modules(false);
     remove_unseen();
     visit_modules(true);
+}
+
+/* GRUB's entry stores both arguments, aligns rsp with no copy, and makes its last call. */
+bool grub_is_entry_call(struct space_view *view, uint64_t return_address)
+{
+    const uint8_t *stub = (const uint8_t *)(return_address - ENTRY_STUB_BYTES);
+
+    return space_has_code(view, (uintptr_t)stub, ENTRY_STUB_BYTES) &&
+           !__builtin_memcmp(stub + 14, "\x48\x83\xE4\xF0\xE8", 5) &&
+           !__builtin_memcmp(stub, "\x48\x89\x0D", 3) &&
+           !__builtin_memcmp(stub + 7, "\x48\x89\x15", 3);
 }

@@ -19,5 +19,6 @@ bool is_readable(uint64_t address, uint64_t size);
 void grub_consider(const struct pe_image *image);
 void grub_forget(uint64_t base);
 void grub_scan(void);
+bool grub_is_entry_call(struct space_view *view, uint64_t return_address);
 
 #endif

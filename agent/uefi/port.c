@@ -14,6 +14,7 @@ enum {
     FILE_POLL_100_NS = 1000000,
     RECORDS_PER_POLL = 256,
     POLLS_PER_READ = 100,
+    WORK_PER_POLL = 25 * UNWIND_SAMPLE_WORK,
     STALL_US = 10000,
 };
 
@@ -70,6 +71,7 @@ static EFIAPI void poll(EFI_EVENT event, void *context)
     (void)event, (void)context;
     if (!port.running)
         return;
+    agent_catch_up(WORK_PER_POLL);
     if (agent.cpus[0]->holding && !agent.cpus[0]->may_release)
         images_rescan();
     if (++polls % POLLS_PER_READ == 0)
@@ -118,6 +120,7 @@ static void finish(enum exit_reason reason, uint64_t status)
         firmware.boot->RestoreTPL(level > TPL_NOTIFY ? level : TPL_NOTIFY);
         if (level <= TPL_NOTIFY && agent.cpus[0]->holding) {
             agent.cpus[0]->recording = false; /* the search is no part of the program */
+            agent_catch_up(POSTPONED_MOST_WORK);
             images_rescan();
         }
         stop(reason, status);

@@ -1,6 +1,6 @@
 /* What ACPI, the HOB list, the clock and the memory map say. */
 #include "agent/platform.h"
-#include "agent/uefi/firmware.h"
+#include "agent/uefi/images.h"
 #include "arch/x86_64/paging.h"
 
 #define HOB_LIST_GUID                                                                              \
@@ -195,6 +195,6 @@ const struct unwind_space *firmware_unwind_space(void)
     static struct unwind_space space;
 
     space = (struct unwind_space){ranges, &stack, find_ram(ranges), find_stack(&stack),
-                                  identity_tables_map};
+                                  identity_tables_map, grub_is_entry_call};
     return &space;
 }

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct address_range code = {(uintptr_t)bytes, (uintptr_t)bytes + code_size};
     const uint64_t top = (uintptr_t)(stack + STACK_WORDS);
     const struct stack_range range = {(uintptr_t)stack, top, top};
-    const struct unwind_space space = {&code, &range, 1, 1, NULL};
+    const struct unwind_space space = {&code, &range, 1, 1, NULL, NULL};
 
     /* Two bytes choose each word: a small number, or a place in or near the code or the stack. */
     for (size_t i = 0; i < WORDS; i++) {
@@ -35,10 +35,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memset(&unwinder, 0, sizeof unwinder);
     unwinder_init(&unwinder, &space, cache, sizeof cache);
     for (int walk = 0; walk < WALKS; walk++) {
-        const uint64_t *end =
-            unwind(&unwinder, registers, registers[0], frames, frames + DEEPEST).end;
+        struct unwind_result result =
+            unwind(&unwinder, registers, registers[0], frames, frames + DEEPEST);
+        const size_t saved_size = result.flags & UNWIND_RAN_OUT ? unwind_saved_size(&unwinder) : 0;
 
-        require(end > frames && end <= frames + DEEPEST);
+        if (saved_size) {
+            struct saved_walk *saved = xmalloc(saved_size);
+
+            unwind_save(&unwinder, saved);
+            result = unwind_resume(&unwinder, saved, result.end, frames + DEEPEST);
+            free(saved);
+        }
+        require(result.end > frames && result.end <= frames + DEEPEST);
     }
     free(bytes);
     return 0;

@@ -4,16 +4,14 @@
  * The first compares the decoder with `objdump -d -w`. The second compares the rule for every
  * instruction that has an rsp-based CFI row with that row, on a clean and on a stale stack.
  */
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <stdio.h>
 
 #include "arch/x86_64/unwind/unwind.h"
 #include "host/util/memory.h"
+#include "tests/support/cfi.h"
 
 enum {
-    STACK_WORDS = 1 << 16,
-    DWARF_RSP = 7,
+    STACK_WORDS = 1 << 16
 };
 
 static bool is_prefix(uint8_t byte)
@@ -73,108 +71,65 @@ static uint64_t first_caller(struct unwinder *unwinder, uint64_t pc, size_t word
     return frames[1];
 }
 
-static bool slot_offset(Dwarf_CFI *cfi, uint64_t address, size_t *words)
+static void check_site(struct unwinder *unwinder, const uint8_t *code, size_t words, uint64_t calls)
 {
-    Dwarf_Frame *frame;
-    Dwarf_Op *operations;
-    size_t count = 0;
+    const uint64_t clean = first_caller(unwinder, (uintptr_t)code, words, calls + 8, 0);
+    const uint64_t stale = first_caller(unwinder, (uintptr_t)code, words, calls + 8, calls + 24);
 
-    if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0)
-        return false;
-
-    bool is_plain = dwarf_frame_cfa(frame, &operations, &count) == 0 && count == 1 &&
-                    operations->atom == DW_OP_bregx && operations->number == DWARF_RSP &&
-                    operations->number2 - 8 < STACK_WORDS * 4;
-
-    *words = is_plain ? operations->number2 / 8 - 1 : 0;
-    free(frame);
-    return is_plain;
+    tally.sites++;
+    ++*(clean == calls + 8 ? &tally.right : clean ? &tally.wrong : &tally.none);
+    tally.wrong_on_stale += stale == calls + 24;
 }
 
-static void check_function(Dwarf_CFI *cfis[2], struct unwinder *unwinder, const uint8_t *code,
-                           uint64_t address, uint64_t size, uint64_t calls)
-{
-    struct instruction instruction;
-    size_t words;
-
-    for (uint64_t at = 0; at < size && decode(code + at, &instruction); at += instruction.length) {
-        bool is_padding = instruction.opcode == 0x90 || instruction.opcode == (OPCODE_0F | 0x1F) ||
-                          instruction.opcode == 0xCC;
-
-        if (is_padding || !(slot_offset(cfis[0], address + at, &words) ||
-                            slot_offset(cfis[1], address + at, &words)))
-            continue;
-
-        uint64_t clean = first_caller(unwinder, (uintptr_t)code + at, words, calls + 8, 0);
-        uint64_t stale = first_caller(unwinder, (uintptr_t)code + at, words, calls + 8, calls + 24);
-
-        tally.sites++;
-        ++*(clean == calls + 8 ? &tally.right : clean ? &tally.wrong : &tally.none);
-        tally.wrong_on_stale += stale == calls + 24;
-    }
-}
-
-static void check_module(Dwfl_Module *module)
+static void check_section(const struct cfi_file *file, const uint8_t *bytes, uint64_t address,
+                          size_t size)
 {
     static const uint8_t calls[64] = {[6] = 0xFF, 0xD0, 0xCC, [22] = 0xFF, 0xD0, 0xCC};
     static struct unwinder unwinder;
     static uint64_t cache[8] __attribute__((aligned(16)));
-    Dwarf_Addr bias, address;
-    Dwarf_CFI *cfis[2] = {dwfl_module_dwarf_cfi(module, &bias), dwfl_module_eh_cfi(module, &bias)};
-    Elf *elf = dwfl_module_getelf(module, &bias);
-    GElf_Shdr header;
-    GElf_Sym symbol;
-    GElf_Word section;
+    const struct address_range code[] = {{(uintptr_t)bytes, (uintptr_t)bytes + size},
+                                         {(uintptr_t)calls, (uintptr_t)calls + sizeof(calls)}};
+    const struct stack_range range = {(uintptr_t)stack, (uintptr_t)(stack + STACK_WORDS),
+                                      (uintptr_t)(stack + STACK_WORDS)};
+    const struct unwind_space space = {code, &range, 2, 1, NULL, NULL};
+    struct instruction instruction;
+    struct cfi_row row;
 
-    for (int i = 1; i < dwfl_module_getsymtab(module); i++) {
-        dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
-
-        Elf_Scn *scn = GELF_ST_TYPE(symbol.st_info) == STT_FUNC ? elf_getscn(elf, section) : NULL;
-        Elf_Data *data = scn && gelf_getshdr(scn, &header) ? elf_getdata(scn, NULL) : NULL;
-
-        if (!data || !data->d_buf)
+    memset(&unwinder, 0, sizeof(unwinder));
+    unwinder_init(&unwinder, &space, cache, sizeof(cache));
+    unwinder.work_limit = INT32_MAX;
+    for (size_t at = 0; at < size; at += instruction.length) {
+        if (!cfi_find_row(file, address + at, &row) || !decode(bytes + at, &instruction)) {
+            instruction.length = 1;
             continue;
+        }
 
-        const struct address_range code[] = {
-            {(uintptr_t)data->d_buf, (uintptr_t)data->d_buf + data->d_size},
-            {(uintptr_t)calls, (uintptr_t)calls + sizeof(calls)}};
-        const struct stack_range range = {(uintptr_t)stack, (uintptr_t)(stack + STACK_WORDS),
-                                          (uintptr_t)(stack + STACK_WORDS)};
-        const struct unwind_space space = {code, &range, 2, 1, NULL};
+        const bool is_padding = instruction.opcode == 0x90 ||
+                                instruction.opcode == (OPCODE_0F | 0x1F) ||
+                                instruction.opcode == 0xCC;
 
-        memset(&unwinder, 0, sizeof(unwinder));
-        unwinder_init(&unwinder, &space, cache, sizeof(cache));
-        unwinder.work_limit = INT32_MAX;
-        check_function(cfis, &unwinder,
-                       (const uint8_t *)data->d_buf + (address - bias - header.sh_addr),
-                       address - bias, symbol.st_size, (uintptr_t)calls);
+        if (!is_padding && row.is_from_rsp && row.words < STACK_WORDS / 2)
+            check_site(&unwinder, bytes + at, row.words, (uintptr_t)calls);
     }
-}
-
-static int no_other_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
-                         const char *file, const char *link, GElf_Word crc, char **found)
-{
-    (void)module, (void)user, (void)name, (void)base, (void)file, (void)link, (void)crc,
-        (void)found;
-    return -1;
 }
 
 int main(int argc, char **argv)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = no_other_file,
-                                             .section_address = dwfl_offline_section_address};
+    struct cfi_file file;
+    GElf_Shdr header;
 
     if (argc == 2)
         return check_lengths();
     for (int i = 2; i < argc; i++) {
-        Dwfl *session = dwfl_begin(&callbacks);
-        Dwfl_Module *module = dwfl_report_offline(session, "", argv[i], -1);
-
-        if (!module)
+        if (!cfi_open(&file, argv[i]))
             return 1;
-        dwfl_report_end(session, NULL, NULL);
-        check_module(module);
-        dwfl_end(session);
+        for (Elf_Scn *section = NULL; (section = cfi_next_code(&file, section, &header));) {
+            const Elf_Data *data = elf_getdata(section, NULL);
+
+            if (data && data->d_buf)
+                check_section(&file, data->d_buf, header.sh_addr, data->d_size);
+        }
+        dwfl_end(file.session);
     }
     printf("sites %lu right %.3f none %.3f wrong %.3f stale %.3f\n", tally.sites,
            100.0 * (double)tally.right / (double)tally.sites,

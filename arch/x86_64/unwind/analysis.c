@@ -115,13 +115,13 @@ static struct evidence check(struct analysis_context *context, struct rule rule)
         return evidence;
     evidence.aligned = slot.address % 16 == 8;
     if (rule.kind == RULE_INTERRUPT) {
-        evidence.fits = is_interrupt_frame(slot);
+        evidence.fits = interrupt_frame_at(context->view, slot);
         return evidence;
     }
 
     uint64_t target = 0;
     const enum call_kind call = stack_holds(slot.stack, slot.address, 8)
-                                    ? call_before(context->view, stack_word(slot.address), &target)
+                                    ? call_before(context->view, stack_word(context->view, slot.address), &target)
                                     : NO_CALL;
 
     evidence.callee = call == DIRECT_CALL ? target : 0;

@@ -36,7 +36,7 @@ bool rule_locate(const struct space_view *view, const struct frame *frame, struc
     if (rule.kind == RULE_REALIGNED) {
         if (address % 8 || !stack_holds(frame->stack, address, 8))
             return false;
-        address = stack_word(address) - 8;
+        address = stack_word(view, address) - 8;
     }
     *slot = (struct slot){address, frame->stack};
     if (address % 8)
@@ -45,7 +45,7 @@ bool rule_locate(const struct space_view *view, const struct frame *frame, struc
         return address >= frame->rsp;
 
     /* Only a saved stack pointer can lead to another stack. */
-    if (rule.base == RSP && rule.kind != RULE_REALIGNED)
+    if (view->copy || (rule.base == RSP && rule.kind != RULE_REALIGNED))
         return false;
     slot->stack = space_find_stack(view->space, address);
     return slot->stack;
@@ -58,14 +58,18 @@ bool is_near_root(const struct space_view *view, const struct stack_range *stack
     return address >= stack->root || stack->end - address <= NEAR_ROOT_BYTES;
 }
 
-bool is_interrupt_frame(struct slot slot)
+const struct interrupt_frame *interrupt_frame_at(const struct space_view *view, struct slot slot)
 {
-    const struct interrupt_frame *saved = (const struct interrupt_frame *)slot.address;
+    const struct interrupt_frame *saved =
+        (const struct interrupt_frame *)(slot.address + view->copy_offset);
 
     /* The CPU aligns the stack to 16 before it pushes the five words. */
-    return stack_holds(slot.stack, slot.address, sizeof *saved) && slot.address % 16 == 8 &&
-           saved->cs >= 8 && saved->cs <= UINT16_MAX && saved->ss <= UINT16_MAX &&
-           (saved->flags & FLAGS_ALWAYS_SET) && !(saved->flags & ~(uint64_t)FLAGS_MAY_BE_SET);
+    if (!stack_holds(slot.stack, slot.address, sizeof *saved) || slot.address % 16 != 8)
+        return NULL;
+    return saved->cs >= 8 && saved->cs <= UINT16_MAX && saved->ss <= UINT16_MAX &&
+                   (saved->flags & FLAGS_ALWAYS_SET) && !(saved->flags & ~(uint64_t)FLAGS_MAY_BE_SET)
+               ? saved
+               : NULL;
 }
 
 /* The length of an indirect call without prefixes, from its ModRM and SIB bytes. */

@@ -58,7 +58,8 @@ bool rule_locate(const struct space_view *view, const struct frame *frame, struc
 /* Whether little enough of a declared stack lies above `address` to hold no real frame. */
 bool is_near_root(const struct space_view *view, const struct stack_range *stack, uint64_t address);
 
-bool is_interrupt_frame(struct slot slot);
+/* NULL unless the words there could have been pushed by the CPU. */
+const struct interrupt_frame *interrupt_frame_at(const struct space_view *view, struct slot slot);
 
 enum call_kind {
     NO_CALL,
@@ -68,10 +69,5 @@ enum call_kind {
 
 /* The kind of call that ends at `address`. A direct one gives its target. */
 enum call_kind call_before(struct space_view *view, uint64_t address, uint64_t *target);
-
-static inline uint64_t stack_word(uint64_t address)
-{
-    return *(const volatile uint64_t *)address;
-}
 
 #endif

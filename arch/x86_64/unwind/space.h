@@ -15,6 +15,8 @@ struct stack_range {
     uint64_t end;  /* at least `root`; both are multiples of 8 */
 };
 
+struct space_view;
+
 /* The owner may append to either table at any time, if it raises the count last. */
 struct unwind_space {
     const struct address_range *code;
@@ -26,6 +28,9 @@ struct unwind_space {
      * A stack that was not declared can then be read as well.
      */
     bool (*page_is_mapped)(uint64_t page);
+
+    /* If set, it knows calls from code that has thrown its own caller away. */
+    bool (*is_root_call)(struct space_view *view, uint64_t return_address);
 };
 
 /* One CPU's view of the space, which remembers its last answers until space_view_reset(). */
@@ -33,6 +38,10 @@ struct space_view {
     const struct unwind_space *space;
     struct address_range readable;
     struct stack_range undeclared;
+
+    /* If set, the only stack to read. Its words are now `copy_offset` bytes further on. */
+    const struct stack_range *copy;
+    uint64_t copy_offset;
 };
 
 static inline void space_view_reset(struct space_view *view)
@@ -53,6 +62,16 @@ static inline bool space_has_code(struct space_view *view, uint64_t address, uin
 static inline bool stack_holds(const struct stack_range *stack, uint64_t address, uint64_t size)
 {
     return address >= stack->start && address <= stack->end && stack->end - address >= size;
+}
+
+static inline uint64_t live_word(uint64_t address)
+{
+    return *(const volatile uint64_t *)address;
+}
+
+static inline uint64_t stack_word(const struct space_view *view, uint64_t address)
+{
+    return live_word(address + view->copy_offset);
 }
 
 /* The declared stack that a stack pointer is on, or NULL. */

@@ -17,6 +17,7 @@ enum {
     TRAP_FLAG = 0x100,
     DEEPEST = 64,
     PAGE = 4096,
+    LITTLE_WORK = 1200,
 };
 
 typedef __attribute__((ms_abi)) uint64_t subject(uint64_t seed);
@@ -28,13 +29,47 @@ static struct {
     uint64_t cache[8192] __attribute__((aligned(16)));
     uint64_t slots[DEEPEST], last_pc;
     size_t depth;
-    uint64_t steps, wrong, cut;
+    uint64_t steps, wrong, cut, saved;
 } run;
 
 static bool was_call(const uint8_t *code)
 {
     code += (*code & 0xF0) == 0x40;
     return code[0] == 0xE8 || (code[0] == 0xFF && (code[1] >> 3 & 7) == 2);
+}
+
+/* As the agent does it: a walk that runs out goes on over a copy, a little at a time. */
+static struct unwind_result unwind_in_parts(const uint64_t *registers, uint64_t pc,
+                                            uint64_t frames[DEEPEST])
+{
+    static uint64_t memory[(sizeof(struct saved_walk) + UNWIND_LARGEST_COPY) / 8];
+    static uint64_t original[UNWIND_LARGEST_COPY / 8];
+    struct saved_walk *saved = (struct saved_walk *)memory;
+    struct unwind_result result = unwind(&run.unwinder, registers, pc, frames, frames + DEEPEST);
+
+    if (!(result.flags & UNWIND_RAN_OUT))
+        return result;
+
+    const size_t size = unwind_saved_size(&run.unwinder);
+
+    if (!size) {
+        run.unwinder.work_limit = INT32_MAX;
+        result = unwind(&run.unwinder, registers, pc, frames, frames + DEEPEST);
+        run.unwinder.work_limit = LITTLE_WORK;
+        return result;
+    }
+    unwind_save(&run.unwinder, saved);
+    run.saved++;
+
+    /* The live stack has moved on by then. */
+    void *live = (void *)saved->stack.start;
+
+    memcpy(original, live, size - sizeof *saved);
+    memcpy(live, run.cache, size - sizeof *saved);
+    while (result.flags & UNWIND_RAN_OUT)
+        result = unwind_resume(&run.unwinder, saved, result.end, frames + DEEPEST);
+    memcpy(live, original, size - sizeof *saved);
+    return result;
 }
 
 static void on_step(int signal, siginfo_t *about, void *context)
@@ -59,13 +94,13 @@ static void on_step(int signal, siginfo_t *about, void *context)
         run.depth--;
     run.last_pc = pc;
 
-    struct unwind_result result = unwind(&run.unwinder, registers, pc, frames, frames + DEEPEST);
+    struct unwind_result result = unwind_in_parts(registers, pc, frames);
     size_t callers = (size_t)(result.end - frames) - 1;
     bool is_cut = result.flags & PMCLOG_SAMPLE_CUT,
          is_right = is_cut ? callers <= run.depth : callers == run.depth;
 
     for (size_t i = 0; is_right && i < callers; i++)
-        is_right = frames[i + 1] == stack_word(run.slots[run.depth - 1 - i]);
+        is_right = frames[i + 1] == live_word(run.slots[run.depth - 1 - i]);
     run.steps++;
     run.cut += is_cut;
     run.wrong += !is_right;
@@ -96,21 +131,20 @@ static subject *load(const char *path)
     return (subject *)(image + (is_pe ? pe.header->entry_point : elf->e_entry));
 }
 
-static void step_through(const char *path)
+static void step_through(const char *path, int32_t work_limit)
 {
-    const struct unwind_space space = {&run.code, &run.stack, 1, 1, NULL};
+    const struct unwind_space space = {&run.code, &run.stack, 1, 1, NULL, NULL};
 
     memset(&run, 0, sizeof(run));
     unwinder_init(&run.unwinder, &space, run.cache, sizeof(run.cache));
-    run.unwinder.work_limit = INT32_MAX;
+    run.unwinder.work_limit = work_limit;
 
     subject *entry = load(path);
 
     __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
     entry(12345);
     __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~(uint64_t)TRAP_FLAG);
-    print_message("# %s: %lu steps, %lu cut, %lu wrong\n", lbasename(path), run.steps, run.cut,
-                  run.wrong);
+    print_message("# %s: %lu steps, %lu saved, %lu cut, %lu wrong\n", lbasename(path), run.steps, run.saved, run.cut, run.wrong);
 }
 
 TEST(the_callers_are_right_at_every_instruction)
@@ -127,8 +161,11 @@ TEST(the_callers_are_right_at_every_instruction)
     assert_int_equal(glob(pattern, 0, NULL, &files), 0);
     assert_true(files.gl_pathc >= 16);
     for (size_t i = 0; i < files.gl_pathc; i++) {
-        step_through(files.gl_pathv[i]);
+        step_through(files.gl_pathv[i], INT32_MAX);
         assert_true(run.steps > 1000);
+        failures += run.wrong + run.cut;
+        step_through(files.gl_pathv[i], LITTLE_WORK);
+        assert_true(run.saved > 20);
         failures += run.wrong + run.cut;
     }
     assert_int_equal(failures, 0);
@@ -151,13 +188,14 @@ TEST(garbage_never_leads_outside_the_bounds)
     uint8_t *code = fenced_pages(PAGE);
     uint64_t *stack = (uint64_t *)fenced_pages(PAGE), seed = 1, registers[REGISTER_COUNT],
              frames[DEEPEST], found = 0;
-    const struct unwind_space space = {&run.code, &run.stack, 1, 1, NULL};
+    const struct unwind_space space = {&run.code, &run.stack, 1, 1, NULL, NULL};
 
     memset(&run, 0, sizeof(run));
     run.code = (struct address_range){(uintptr_t)code, (uintptr_t)code + PAGE};
     run.stack =
         (struct stack_range){(uintptr_t)stack, (uintptr_t)stack + PAGE, (uintptr_t)stack + PAGE};
     unwinder_init(&run.unwinder, &space, run.cache, sizeof(run.cache));
+    run.unwinder.work_limit = LITTLE_WORK;
     for (int round = 0; round < 60000; round++) {
         for (size_t i = 0; round % 100 == 0 && i < PAGE; i++) {
             const uint64_t choices[] = {random_below(&seed, 0),
@@ -175,14 +213,12 @@ TEST(garbage_never_leads_outside_the_bounds)
             round % 8 ? run.stack.start + 8 * random_below(&seed, PAGE / 8) : registers[RSP];
 
         struct unwind_result result =
-            unwind(&run.unwinder, registers,
-                   round % 16 ? run.code.start + random_below(&seed, PAGE) : registers[0], frames,
-                   frames + DEEPEST);
+            unwind_in_parts(registers, round % 16 ? run.code.start + random_below(&seed, PAGE) : registers[0], frames);
 
         assert_in_range(result.end - frames, 1, DEEPEST);
         found += (uint64_t)(result.end - frames) - 1;
     }
-    assert_true(found > 0);
+    assert_true(found > 0 && run.saved > 1000);
 }
 
 RUN_TESTS(CASE(the_callers_are_right_at_every_instruction),
