@@ -124,7 +124,8 @@ static enum shared_status choose(const struct shared_reader *reader, struct fron
     if (found)
         return SHARED_OK;
 
-    /* A CPU that gets no more NMIs never ends its walk, so wait only while that holds up no other. */
+    /* A CPU that gets no more NMIs never ends its walk, so wait only while that holds up no other.
+     */
     if (unfinished.ring ? !urgent : waiting || journal == SHARED_EMPTY)
         return SHARED_EMPTY;
     *chosen = unfinished.ring ? unfinished : entry;

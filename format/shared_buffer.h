@@ -44,7 +44,7 @@ struct shared_tally {
 
 /* The writer is the ring's CPU, or for the journal whoever holds the agent's lock. */
 struct shared_ring {
-    uint32_t head; /* writer: end of the last whole record, stored with release order */
+    uint32_t head;       /* writer: end of the last whole record, stored with release order */
     uint32_t unfinished; /* writer: SHARED_HELD plus where the first unfinished walk is, or 0 */
     uint32_t unused[14];
     struct shared_tally tallies[MAX_EVENTS]; /* writer: this session's samples */

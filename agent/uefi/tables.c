@@ -194,7 +194,11 @@ const struct unwind_space *firmware_unwind_space(void)
     static struct stack_range stack;
     static struct unwind_space space;
 
-    space = (struct unwind_space){ranges, &stack, find_ram(ranges), find_stack(&stack),
-                                  identity_tables_map, grub_is_entry_call};
+    space = (struct unwind_space){ranges,
+                                  &stack,
+                                  find_ram(ranges),
+                                  find_stack(&stack),
+                                  identity_tables_map,
+                                  grub_is_entry_call};
     return &space;
 }

@@ -12,24 +12,26 @@ OVMF=$DOWNLOADS/ovmf/Build/OvmfX64/RELEASE_GCC5
     same "$wrong" 0
 }
 
+# check_sites LEAST_RIGHT FILE...
 check_sites() {
-    read -r _ sites _ right _ _ _ wrong _ stale < <("$TOOLS/check_sites" rules "$@")
+    read -r _ sites _ right _ _ _ wrong _ stale < <("$TOOLS/check_sites" rules "${@:2}")
     echo "# $sites sites, $right% right, $wrong% wrong, $stale% wrong on a stale stack" >&3
-    at_least "$right" 99.5
+    at_least "$right" "$1"
     at_most "$wrong" 0.01
 }
 
 @test "rules equal CFI at nearly every instruction of OVMF" {
-    check_sites "$OVMF"/X64/*.debug
+    check_sites 99.5 "$OVMF"/X64/*.debug
 }
 
 @test "rules equal CFI at nearly every instruction of shim" {
     objcopy -O elf64-x86-64 "$DOWNLOADS/debs/shim-unsigned/usr/lib/shim/shimx64.efi" shim.elf
-    check_sites shim.elf
+    check_sites 99.5 shim.elf
 }
 
 @test "rules equal CFI at nearly every instruction of glibc" {
-    check_sites "$(gcc -print-file-name=libc.so.6)"
+    # Its split-off cold parts have no prologue and never return, so they get no rule.
+    check_sites 99.3 "$(gcc -print-file-name=libc.so.6)"
 }
 
 @test "the Shell's compression gives its known functions and chain" {

@@ -70,7 +70,8 @@ static inline bool cfi_find_row(const struct cfi_file *file, uint64_t address, s
 }
 
 /* The code section after `section`, or the first one for NULL. */
-static inline Elf_Scn *cfi_next_code(const struct cfi_file *file, Elf_Scn *section, GElf_Shdr *header)
+static inline Elf_Scn *cfi_next_code(const struct cfi_file *file, Elf_Scn *section,
+                                     GElf_Shdr *header)
 {
     while ((section = elf_nextscn(file->elf, section)) &&
            !(gelf_getshdr(section, header)->sh_flags & SHF_EXECINSTR))

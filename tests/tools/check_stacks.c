@@ -40,7 +40,8 @@ static void open_reference(struct reference *reference, const char *path)
     GElf_Shdr section;
 
     if ((cfi_open(&reference->file, converted) || cfi_open(&reference->file, path)) &&
-        gelf_getehdr(reference->file.elf, &header)->e_type == ET_REL && cfi_next_code(&reference->file, NULL, &section))
+        gelf_getehdr(reference->file.elf, &header)->e_type == ET_REL &&
+        cfi_next_code(&reference->file, NULL, &section))
         reference->text_address = section.sh_addr;
     free(converted);
 }

@@ -120,9 +120,10 @@ static struct evidence check(struct analysis_context *context, struct rule rule)
     }
 
     uint64_t target = 0;
-    const enum call_kind call = stack_holds(slot.stack, slot.address, 8)
-                                    ? call_before(context->view, stack_word(context->view, slot.address), &target)
-                                    : NO_CALL;
+    const enum call_kind call =
+        stack_holds(slot.stack, slot.address, 8)
+            ? call_before(context->view, stack_word(context->view, slot.address), &target)
+            : NO_CALL;
 
     evidence.callee = call == DIRECT_CALL ? target : 0;
     evidence.fits = call != NO_CALL || is_near_root(context->view, slot.stack, slot.address);
@@ -177,12 +178,23 @@ static void offer_replay(struct analysis *analysis, struct analysis_context *con
         offer(analysis, rule, DOUBTFUL);
 }
 
-static void fork_path(struct analysis *analysis, uint64_t target)
+/* ADD RSP, LEA RSP from rbp, a POP, LEAVE or RET. A function may have just one such way out. */
+static bool begins_epilogue(const uint8_t *code)
+{
+    const int32_t start = load_int32(code) & 0xFFFFFF;
+
+    return start == 0xC48348 || start == 0xC48148 || start == 0x658D48 || (*code & 0xF8) == 0x58 ||
+           *code == 0xC9 || *code == 0xC3;
+}
+
+/* `next` is the code after the branch. */
+static void fork_path(struct analysis *analysis, uint64_t target, const uint8_t *next)
 {
     struct path *path = &analysis->path;
-    const bool leads_on = analysis->phase == PHASE_FORWARD
-                              ? target > path->pc && target - path->pc < COLD_DISTANCE
-                              : target > path->pc && target <= analysis->pc;
+    const bool leads_on =
+        analysis->phase == PHASE_FORWARD
+            ? target > path->pc && target - path->pc < COLD_DISTANCE && !begins_epilogue(next)
+            : target > path->pc && target <= analysis->pc;
 
     if (leads_on) {
         try_next(analysis, path->pc);
@@ -236,7 +248,8 @@ static bool step(struct analysis *analysis, struct analysis_context *context)
     const bool forward = analysis->phase == PHASE_FORWARD;
     struct path *path = &analysis->path;
     uint8_t copy[DECODE_READ_BYTES];
-    const uint8_t *code = fetch(context->view, path->pc, copy);
+    const uint64_t pc = path->pc;
+    const uint8_t *code = fetch(context->view, pc, copy);
     uint64_t target = 0;
 
     context->work_left -= code == copy ? 4 * STEP_WORK : STEP_WORK;
@@ -263,7 +276,7 @@ static bool step(struct analysis *analysis, struct analysis_context *context)
             return false;
         context->work_left -= FORK_WORK;
         if (flow == FLOW_BRANCH)
-            fork_path(analysis, target);
+            fork_path(analysis, target, code + (path->pc - pc));
         else
             path->pc = target;
         return true;

@@ -137,16 +137,19 @@ static void subtract(struct path *path, unsigned number, struct value amount)
 
 static enum flow call(struct path *path, const uint8_t *next)
 {
-    /* __chkstk takes a frame's size in rax and keeps it there, for the SUB RSP, RAX that follows.
-     */
+    /* __chkstk takes a frame's size in rax and keeps it, for the SUB RSP, RAX that follows. */
     const int32_t following = load_int32(next) & 0xFFFFFF;
+    const struct value rsp = path->registers[RSP];
 
     if (following != 0xC42948 && following != 0xE02B48)
         path->registers[RAX] = unknown;
     path->registers[RDX] = unknown;
-    path->call_rsp = path->registers[RSP];
+    if (rsp.origin != path->call_rsp.origin || rsp.loaded || rsp.offset >= path->call_rsp.offset) {
+        path->call_rsp = rsp;
+        path->grew = false;
+    }
     path->after_call = true;
-    path->grew = path->shrank = false;
+    path->shrank = false;
     return FLOW_CALL;
 }
 

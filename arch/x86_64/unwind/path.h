@@ -21,9 +21,9 @@ struct path {
     uint64_t pc;
     struct value registers[REGISTER_COUNT];
     struct value rbp_home; /* where the path first stored the rbp that it began with */
-    struct value call_rsp; /* at the latest call */
+    struct value call_rsp; /* at the call with the least on the stack, which may never return */
     bool after_call;       /* the last instruction was a call */
-    bool grew;             /* the stack has grown since the latest call */
+    bool grew;             /* the stack has grown since that call */
     bool shrank;           /* the latest change of rsp gave up stack */
 };
 

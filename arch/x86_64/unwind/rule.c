@@ -67,7 +67,8 @@ const struct interrupt_frame *interrupt_frame_at(const struct space_view *view, 
     if (!stack_holds(slot.stack, slot.address, sizeof *saved) || slot.address % 16 != 8)
         return NULL;
     return saved->cs >= 8 && saved->cs <= UINT16_MAX && saved->ss <= UINT16_MAX &&
-                   (saved->flags & FLAGS_ALWAYS_SET) && !(saved->flags & ~(uint64_t)FLAGS_MAY_BE_SET)
+                   (saved->flags & FLAGS_ALWAYS_SET) &&
+                   !(saved->flags & ~(uint64_t)FLAGS_MAY_BE_SET)
                ? saved
                : NULL;
 }

@@ -69,7 +69,8 @@ static bool analyse(struct walk *walk, struct rule *rule)
     }
 
     /* A saved walk always comes up again, and a return address far more often than a PC. */
-    if (resumes || unwinder->view.copy || unwinder->patience <= 1 || (parked->interrupted && !frame->interrupted)) {
+    if (resumes || unwinder->view.copy || unwinder->patience <= 1 ||
+        (parked->interrupted && !frame->interrupted)) {
         unwinder->parked ^= !resumes;
         unwinder->patience = PATIENCE;
     } else {
@@ -106,7 +107,8 @@ static struct rule find_rule(struct walk *walk)
     if (!space_has_code(&unwinder->view, frame->pc, 1))
         return rule;
 
-    if (!frame->interrupted && unwinder->view.space->is_root_call && unwinder->view.space->is_root_call(&unwinder->view, frame->pc))
+    if (!frame->interrupted && unwinder->view.space->is_root_call &&
+        unwinder->view.space->is_root_call(&unwinder->view, frame->pc))
         rule.kind = RULE_ROOT;
 
     const bool finished = rule.kind == RULE_ROOT || analyse(walk, &rule);

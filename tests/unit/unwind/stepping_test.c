@@ -144,7 +144,8 @@ static void step_through(const char *path, int32_t work_limit)
     __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
     entry(12345);
     __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~(uint64_t)TRAP_FLAG);
-    print_message("# %s: %lu steps, %lu saved, %lu cut, %lu wrong\n", lbasename(path), run.steps, run.saved, run.cut, run.wrong);
+    print_message("# %s: %lu steps, %lu saved, %lu cut, %lu wrong\n", lbasename(path), run.steps,
+                  run.saved, run.cut, run.wrong);
 }
 
 TEST(the_callers_are_right_at_every_instruction)
@@ -212,8 +213,9 @@ TEST(garbage_never_leads_outside_the_bounds)
         registers[RSP] =
             round % 8 ? run.stack.start + 8 * random_below(&seed, PAGE / 8) : registers[RSP];
 
-        struct unwind_result result =
-            unwind_in_parts(registers, round % 16 ? run.code.start + random_below(&seed, PAGE) : registers[0], frames);
+        struct unwind_result result = unwind_in_parts(
+            registers, round % 16 ? run.code.start + random_below(&seed, PAGE) : registers[0],
+            frames);
 
         assert_in_range(result.end - frames, 1, DEEPEST);
         found += (uint64_t)(result.end - frames) - 1;
