@@ -1,10 +1,10 @@
-/* What happens in an NMI. It knows no registers, takes no lock that it must wait for, never faults.
- */
+/* What happens in an NMI. It knows no registers, waits for no lock and never faults. */
 #include "agent/agent.h"
 #include "agent/ring.h"
 #include "agent/session.h"
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE       inline __attribute__((always_inline))
 #define COLD                __attribute__((noinline, cold))
 
 enum {
@@ -120,8 +120,8 @@ static COLD struct unwind_result unwind_user(struct cpu *cpu, const struct nmi_f
     return result;
 }
 
-static inline void take_sample(struct cpu *cpu, uint32_t index, const struct nmi_frame *frame,
-                               uint64_t now)
+static ALWAYS_INLINE void take_sample(struct cpu *cpu, uint32_t index,
+                                      const struct nmi_frame *frame, uint64_t now)
 {
     struct shared_tally *tally = &cpu->ring->tallies[index];
 
@@ -150,6 +150,28 @@ static inline void take_sample(struct cpu *cpu, uint32_t index, const struct nmi
         publish_new_code(cpu, sample);
     else
         ring_publish(cpu, &sample->header, length);
+}
+
+static ALWAYS_INLINE void serve_counter(struct cpu *cpu, uint32_t index,
+                                        const struct nmi_frame *frame, uint64_t now)
+{
+    struct pace *pace = &cpu->paces[index];
+
+    take_sample(cpu, index, frame, now);
+    if (UNLIKELY(!--pace->ticks_to_review))
+        pace_review(pace, &cpu->counters[index], &cpu->load, agent.tsc_hz, now);
+    pace_choose_interval(pace, &cpu->counters[index], &cpu->load);
+}
+
+static __attribute__((noinline)) void serve_counters(struct cpu *cpu, uint32_t due,
+                                                     const struct nmi_frame *frame, uint64_t now)
+{
+    const bool is_behind = cpu->postponed.end;
+
+    for (uint32_t rest = due & (SOURCE_CLAIMED - 1); rest; rest &= rest - 1)
+        serve_counter(cpu, (uint32_t)__builtin_ctz(rest), frame, now);
+    if (is_behind)
+        postponed_work(cpu, UNWIND_SAMPLE_WORK);
 }
 
 /* The chipset's error bits are the only sign of a foreign NMI that came together with ours. */
@@ -216,8 +238,9 @@ static COLD bool is_late_nmi(struct cpu *cpu, uint64_t now)
     return !foreign_nmi_appeared(cpu) && now < cpu->forgive_tsc;
 }
 
-static inline bool handle(struct cpu *cpu, const struct nmi_frame *frame)
+bool nmi_handle(struct nmi_gate *gate, const struct nmi_frame *frame)
 {
+    struct cpu *cpu = (struct cpu *)((uint8_t *)gate - offsetof(struct cpu, nmi.gate));
     struct cpu_source *source = cpu->source;
     const uint32_t due = source->ops->interrupt(source->state);
     const uint64_t now = hw_rdtsc();
@@ -227,20 +250,10 @@ static inline bool handle(struct cpu *cpu, const struct nmi_frame *frame)
         ours = false;
     if (UNLIKELY(cpu->unwinder.enters_user_mode))
         allow_user_reads();
-
-    const bool is_behind = cpu->postponed.end;
-
-    for (uint32_t rest = cpu->recording ? due & (SOURCE_CLAIMED - 1) : 0; rest; rest &= rest - 1) {
-        const uint32_t index = (uint32_t)__builtin_ctz(rest);
-        struct pace *pace = &cpu->paces[index];
-
-        take_sample(cpu, index, frame, now);
-        if (UNLIKELY(!--pace->ticks_to_review))
-            pace_review(pace, &cpu->counters[index], &cpu->load, agent.tsc_hz, now);
-        pace_choose_interval(pace, &cpu->counters[index], &cpu->load);
-    }
-    if (UNLIKELY(is_behind) && cpu->recording)
-        postponed_work(cpu, UNWIND_SAMPLE_WORK);
+    if (due == 1 && cpu->recording && !cpu->postponed.end)
+        serve_counter(cpu, 0, frame, now);
+    else if (cpu->recording)
+        serve_counters(cpu, due, frame, now);
     if (UNLIKELY(agent.link))
         serve_link(cpu, now);
     if (UNLIKELY(cpu->request))
@@ -253,11 +266,6 @@ static inline bool handle(struct cpu *cpu, const struct nmi_frame *frame)
         cpu->load.longest = spent;
     source->ops->resume(source->state, due);
     return ours;
-}
-
-bool nmi_handle(struct nmi_gate *gate, const struct nmi_frame *frame)
-{
-    return handle((struct cpu *)((uint8_t *)gate - offsetof(struct cpu, nmi.gate)), frame);
 }
 
 bool cpu_handle_nmi(struct cpu *cpu, const struct nmi_frame *frame)

@@ -14,19 +14,23 @@ $(BUILD)/libfuzz.a: $(call objects,fuzz,$(filter-out host/cli/main.c host/plugin
 	agent/options.c $(wildcard arch/x86_64/unwind/*.c))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
+# Plugins register themselves, so nothing would draw them out of an archive.
+$(BUILD)/tests/fuzz/report: $(call objects,fuzz,$(filter host/plugins/%,$(HOST_SOURCES)))
+
 $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/fuzz/%.o $(BUILD)/libfuzz.a
 	@mkdir -p $(@D)
-	$(Q)clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(HOST_LIBS)
+	$(Q)clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(HOST_LIBS)
 
 # Each keeps its corpus, and any input that fails, beside the program.
-%.fuzzed: % $(BUILD)/tests/subjects/windows-O2.bin
+%.fuzzed: % $(BUILD)/tests/subjects/windows-O2.bin $(BUILD)/tests/tools/mklog
 	@mkdir -p $<.corpus
 	@$(if $(SEEDS_$(<F)),$(SEEDS_$(<F)) >$<.corpus/seed)
 	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=16384 -close_fd_mask=2 \
 		-dict=tests/fuzz/words.dict -artifact_prefix=$<. $<.corpus 2>$<.txt || { tail -n 40 $<.txt; false; }
 	@echo "$(<F): $$(tail -n 1 $<.txt)"
 
-SEEDS_log = zcat tests/fixtures/version-1.pmclog.gz
+SEEDS_log = tests/fuzz/seed_log.sh | $(BUILD)/tests/tools/mklog
+SEEDS_report = { printf x && $(SEEDS_log); }
 SEEDS_pe = cat $(BUILD)/tests/subjects/windows-O2.bin
 
 .PHONY: fuzz

@@ -119,7 +119,7 @@ EFI_FILE *file_open(struct span name, uint64_t mode)
     return open_path(path_of_file(name), mode);
 }
 
-struct span read_options_file(char *text, uint32_t size)
+bool read_options_file(char *text, uint32_t size, struct message *why)
 {
     EFI_FILE *file = open_path(path_beside_agent(span_of("pmckit.cfg")), EFI_FILE_MODE_READ);
     CHAR16 wide[1024] = {0};
@@ -128,10 +128,12 @@ struct span read_options_file(char *text, uint32_t size)
 
     *text = '\0';
     if (!file)
-        return span_of(text);
+        return true;
     if (EFI_ERROR(file->Read(file, &length, wide)))
         length = 0;
     file->Close(file);
+    if (length == sizeof wide - sizeof *wide)
+        return message_add(why, "pmckit.cfg must be shorter than %lu bytes", length);
 
     /* The Shell's editor and its redirection write UTF-16. */
     for (size_t i = wide[0] == 0xFFFE ? length / 2 : 0; i--;)
@@ -141,5 +143,5 @@ struct span read_options_file(char *text, uint32_t size)
     else
         span_copy(text, size,
                   span_of(__builtin_memcmp(bytes, "\xEF\xBB\xBF", 3) ? bytes : bytes + 3));
-    return span_of(text);
+    return true;
 }

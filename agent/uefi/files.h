@@ -10,8 +10,8 @@ EFI_DEVICE_PATH *path_of_file(struct span name);
 
 EFI_FILE *file_open(struct span name, uint64_t mode);
 
-/* The options in pmckit.cfg, in UTF-8 or UTF-16; or an empty span. */
-struct span read_options_file(char *text, uint32_t size);
+/* Reads pmckit.cfg, in UTF-8 or UTF-16. With no such file, the text is empty. */
+bool read_options_file(char *text, uint32_t size, struct message *why);
 
 /* The log as a file. An existing one is kept as NAME.old. */
 bool file_log_open(struct span name, struct message *why);

@@ -33,7 +33,6 @@ static struct watched {
 static uint32_t watched_count;
 static EFI_EVENT load_event;
 static void *registration;
-static bool replaying;
 
 bool is_readable(uint64_t address, uint64_t size)
 {
@@ -148,41 +147,57 @@ static void forget_handle(EFI_HANDLE handle)
     }
 }
 
-static EFIAPI void on_load(EFI_EVENT event, void *context)
+static void add_image(EFI_HANDLE handle, bool is_new)
+{
+    const EFI_LOADED_IMAGE *loaded = loaded_image(handle);
+
+    if (!loaded)
+        return;
+    forget_handle(handle);
+    if (is_new)
+        images_rescan();
+    announce(loaded);
+    if ((is_new || loaded->ImageCodeType == EfiLoaderCode) && watched_count < MOST_WATCHED)
+        watched[watched_count++] =
+            (struct watched){handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize, false};
+}
+
+static EFI_HANDLE next_new_handle(void)
 {
     EFI_HANDLE handle;
     UINTN size = sizeof handle;
 
-    (void)event, (void)context;
-    while (!EFI_ERROR(
-        firmware.boot->LocateHandle(ByRegisterNotify, NULL, registration, &size, &handle))) {
-        const EFI_LOADED_IMAGE *loaded = loaded_image(handle);
+    return EFI_ERROR(
+               firmware.boot->LocateHandle(ByRegisterNotify, NULL, registration, &size, &handle))
+               ? NULL
+               : handle;
+}
 
-        if (!loaded)
-            continue;
-        forget_handle(handle);
-        if (!replaying)
-            images_rescan();
-        announce(loaded);
-        if ((!replaying || loaded->ImageCodeType == EfiLoaderCode) && watched_count < MOST_WATCHED)
-            watched[watched_count++] =
-                (struct watched){handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize, false};
-    }
+static EFIAPI void on_load(EFI_EVENT event, void *context)
+{
+    (void)event, (void)context;
+    for (EFI_HANDLE handle; (handle = next_new_handle());)
+        add_image(handle, true);
 }
 
 bool images_watch(struct message *why)
 {
     EFI_BOOT_SERVICES *boot = firmware.boot;
+    EFI_GUID guid = EFI_LOADED_IMAGE_PROTOCOL_GUID;
+    EFI_HANDLE *handles;
+    UINTN count;
 
     if (EFI_ERROR(boot->CreateEvent(EVT_NOTIFY_SIGNAL, TPL_NOTIFY, on_load, NULL, &load_event)) ||
-        EFI_ERROR(boot->RegisterProtocolNotify(GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID), load_event,
-                                               &registration)))
+        EFI_ERROR(boot->RegisterProtocolNotify(&guid, load_event, &registration)) ||
+        EFI_ERROR(boot->LocateHandleBuffer(ByProtocol, &guid, NULL, &count, &handles)))
         return message_add(why, "the firmware does not report loaded images");
 
-    /* A new registration starts with the images that exist. */
-    replaying = true;
-    boot->SignalEvent(load_event);
-    replaying = false;
+    /* EDK2 counts the images that exist as new to a registration. UEFI does not promise that. */
+    while (next_new_handle())
+        continue;
+    for (UINTN i = 0; i < count; i++)
+        add_image(handles[i], false);
+    boot->FreePool(handles);
     return true;
 }
 

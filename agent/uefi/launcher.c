@@ -67,6 +67,8 @@ static EFI_STATUS load(struct span name, bool from_qemu, EFI_HANDLE *program)
     const EFI_STATUS status =
         firmware.boot->LoadImage(FALSE, firmware.image, path, bytes, size, program);
 
+    if (status == EFI_SECURITY_VIOLATION) /* it is loaded, but may not be started */
+        firmware.boot->UnloadImage(*program);
     if (bytes)
         firmware.boot->FreePool(bytes);
     if (path)
@@ -84,12 +86,12 @@ static const char *load_failure(EFI_STATUS status)
                                           : "it is not an x86-64 UEFI program";
 }
 
-/* As the Shell would give them: the load options, and if a Shell started us, its argument vector.
- */
+static EFI_SHELL_PARAMETERS_PROTOCOL parameters;
+
+/* As the Shell would: the load options, and if a Shell started us, its argument vector. */
 static void pass_arguments(EFI_HANDLE program, struct span text)
 {
     static CHAR16 wide[4096];
-    static EFI_SHELL_PARAMETERS_PROTOCOL parameters;
     EFI_LOADED_IMAGE *loaded = firmware_protocol(program, GUID(EFI_LOADED_IMAGE_PROTOCOL_GUID));
     const EFI_SHELL_PARAMETERS_PROTOCOL *ours =
         firmware_protocol(firmware.image, GUID(EFI_SHELL_PARAMETERS_PROTOCOL_GUID));
@@ -119,7 +121,7 @@ static void pass_arguments(EFI_HANDLE program, struct span text)
 
 static EFI_STATUS launch(const struct command_line *line, struct span name, struct message *why)
 {
-    EFI_HANDLE program;
+    EFI_HANDLE program = NULL;
     EFI_STATUS status = load(name, line->from_qemu, &program);
 
     if (EFI_ERROR(status)) {
@@ -131,7 +133,13 @@ static EFI_STATUS launch(const struct command_line *line, struct span name, stru
         return EFI_UNSUPPORTED;
     }
     pass_arguments(program, line->rest);
-    return firmware.boot->StartImage(program, NULL, NULL);
+    status = firmware.boot->StartImage(program, NULL, NULL);
+
+    /* Unloading the program takes only the firmware's own protocols off its handle. */
+    if (parameters.Argv)
+        firmware.boot->UninstallProtocolInterface(program, GUID(EFI_SHELL_PARAMETERS_PROTOCOL_GUID),
+                                                  &parameters);
+    return status;
 }
 
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)

@@ -58,8 +58,9 @@ bool port_read_command_line(struct command_line *line, struct message *why)
     if (!span_next_word(&probe, &word) || (uint8_t)word.text[0] > 'z') {
         line->rest = fw_cfg_options(text, sizeof text);
         line->from_qemu = line->rest.length;
-        if (!line->from_qemu)
-            line->rest = read_options_file(text, sizeof text);
+        if (!line->from_qemu && !read_options_file(text, sizeof text, why))
+            return false;
+        line->rest = span_of(text);
     }
     return agent_options_parse(&line->rest, &line->session, &line->setup, why);
 }

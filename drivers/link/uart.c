@@ -25,6 +25,7 @@ enum {
     DEFAULT_BAUD = 115200,
     /* Of 16: an NMI can fall between a console's check for room and its write. */
     FIFO_BURST = 14,
+    MOST_IDLE_POLLS = 100000, /* a port access takes a microsecond: a full FIFO at 9600 baud */
 };
 
 static uint8_t get(const struct uart *uart, enum uart_register number)
@@ -103,6 +104,14 @@ bool uart_parse_address(struct span text, uintptr_t mmio_offset, struct uart_add
     return true;
 }
 
+/* A change of rate or FIFO mode garbles what is being sent, and a busy DesignWare port ignores it.
+ */
+static void wait_until_idle(const struct uart *uart)
+{
+    for (unsigned polls = 0; polls < MOST_IDLE_POLLS && !(get(uart, LINE_STATUS) & LINE_IDLE);)
+        polls++;
+}
+
 static void set_line(const struct uart *uart, const uint8_t divisor[2], uint8_t line, uint8_t modem)
 {
     put(uart, LINE_CONTROL, DIVISOR_ACCESS | line);
@@ -122,6 +131,7 @@ bool uart_open(struct uart *uart, const struct uart_address *address, uint32_t b
     uart->found_modem_control = get(uart, MODEM_CONTROL);
     if (get(uart, LINE_STATUS) == UINT8_MAX && uart->found_line_control == UINT8_MAX)
         return message_add(why, "there is no serial port at 0x%lx", address->base);
+    wait_until_idle(uart);
     put(uart, LINE_CONTROL, DIVISOR_ACCESS | uart->found_line_control);
     uart->found_divisor[0] = get(uart, DATA);
     uart->found_divisor[1] = get(uart, DIVISOR_HIGH);
@@ -142,7 +152,8 @@ bool uart_open(struct uart *uart, const struct uart_address *address, uint32_t b
         set_line(uart, (const uint8_t[]){(uint8_t)divisor, (uint8_t)(divisor >> 8)}, EIGHT_BITS,
                  uart->found_modem_control | DTR_AND_RTS);
     }
-    if ((get(uart, FIFO_CONTROL) & FIFO_IS_ENABLED) != FIFO_IS_ENABLED)
+    uart->had_fifo = (get(uart, FIFO_CONTROL) & FIFO_IS_ENABLED) == FIFO_IS_ENABLED;
+    if (!uart->had_fifo)
         put(uart, FIFO_CONTROL, FIFO_ENABLE);
     uart->burst = (get(uart, FIFO_CONTROL) & FIFO_IS_ENABLED) == FIFO_IS_ENABLED ? FIFO_BURST : 1;
     return true;
@@ -150,6 +161,9 @@ bool uart_open(struct uart *uart, const struct uart_address *address, uint32_t b
 
 void uart_close(const struct uart *uart)
 {
+    wait_until_idle(uart);
+    if (!uart->had_fifo && !uart->address.shared) /* a console may have come to count on it */
+        put(uart, FIFO_CONTROL, 0);
     if (uart->programmed)
         set_line(uart, uart->found_divisor, uart->found_line_control, uart->found_modem_control);
 }

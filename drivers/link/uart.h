@@ -1,4 +1,4 @@
-/* A 16550, in port or memory space. No call waits. */
+/* A 16550, in port or memory space. Only opening and closing wait, and not for long. */
 #ifndef DRIVERS_LINK_UART_H
 #define DRIVERS_LINK_UART_H
 
@@ -24,7 +24,7 @@ struct uart {
     struct uart_address address;
     uint32_t baud;
     uint32_t burst; /* what it takes at once */
-    bool programmed;
+    bool programmed, had_fifo;
     uint8_t found_line_control, found_modem_control, found_divisor[2];
 };
 

@@ -180,7 +180,10 @@ void pmu_resume(void *state, uint32_t due)
     if (!pmu->alone) {
         resume_all(pmu);
     } else if (pmu->overflowed) {
-        /* The counter is past zero and rising, so it cannot overflow again until it is reloaded. */
+        /*
+         * The counter is past zero and rising, so it cannot overflow again until it is reloaded.
+         * This order loses no PMI, and keeps Haswell's rule of no unmask while a status bit is set.
+         */
         pmu->overflowed = 0;
         if (pmu->control_msr)
             hw_wrmsr(pmu->acknowledge_msr, pmu->interrupting);

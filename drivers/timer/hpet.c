@@ -25,6 +25,7 @@ enum {
     SHORTEST_TICK = 100000,
     FEMTOSECONDS_SHIFT = 24,
     WRAP_TICKS = 100000,
+    SAFE_TICKS = 128, /* some chipsets take a while to act on a write to a comparator */
 };
 
 #define MESSAGE_ADDRESS 0xFEE00000u
@@ -146,11 +147,14 @@ static void arm(struct hpet *hpet)
     uint32_t ticks =
         (uint32_t)(hpet->request->next_period * hpet->ticks_per_ns >> FEMTOSECONDS_SHIFT) + 1;
 
+    if (ticks < SAFE_TICKS * 3 / 2)
+        ticks = SAFE_TICKS * 3 / 2;
     for (;; ticks *= 2) {
         hpet->armed_at = hw_read32(hpet->registers + COUNTER);
         hpet->deadline = hpet->armed_at + ticks;
         hw_write32(hpet->timer + TIMER_COMPARATOR, hpet->deadline);
-        if (hw_read32(hpet->registers + COUNTER) - hpet->armed_at < ticks || ticks > INT32_MAX / 2)
+        if (hw_read32(hpet->registers + COUNTER) - hpet->armed_at < ticks - SAFE_TICKS ||
+            ticks > INT32_MAX / 2)
             return;
         hpet->may_repeat = true;
     }

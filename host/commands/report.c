@@ -56,6 +56,7 @@ static int report(const struct arguments *arguments)
     for (size_t i = 0; i < log_count && !status; i++)
         status = profile_read_log(profile, operand_or(arguments, i, DEFAULT_LOG));
     status = status ? status : report_set_finish(reports);
+    status = status ? status : profile_input_status(profile);
     report_set_free(reports);
     return status;
 }

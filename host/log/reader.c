@@ -146,6 +146,9 @@ int log_close(struct log_reader *reader)
                   " place%s, the first at offset %" PRIu64,
                   reader->name, damage->skipped_bytes, damage->places,
                   damage->places == 1 ? "" : "s", damage->first_offset);
+    if (damage->excess_length)
+        diag_warn("%s: the record there has %" PRIu32 " bytes, past the limit of %d (%d frames)",
+                  reader->name, damage->excess_length, PMCLOG_MAX_RECORD, PMCLOG_MAX_FRAMES);
     if (damage->cut_bytes)
         diag_warn("%s: is cut off, %" PRIu64 " bytes into a record", reader->name,
                   damage->cut_bytes);

@@ -48,8 +48,13 @@ static const struct pmclog_header *header_at(const struct log_splitter *splitter
 
 static void skip_byte(struct log_splitter *splitter)
 {
-    if (!splitter->searching && !splitter->damage.places++)
+    if (!splitter->searching && !splitter->damage.places++) {
+        const struct pmclog_header *header = header_at(splitter, splitter->start);
+
         splitter->damage.first_offset = splitter->offset + splitter->start;
+        if (header->magic == PMCLOG_MAGIC && header->length > PMCLOG_MAX_RECORD)
+            splitter->damage.excess_length = header->length;
+    }
     splitter->searching = true;
     splitter->damage.skipped_bytes++;
     splitter->start++;

@@ -14,6 +14,7 @@ struct log_damage {
     uint64_t places;        /* separate stretches that were skipped */
     uint64_t skipped_bytes; /* their total size */
     uint64_t first_offset;  /* where the first one begins */
+    uint32_t excess_length; /* of the record there, if it is only too long; else 0 */
     uint64_t cut_bytes;     /* an unfinished record at the end of the stream */
 };
 

@@ -36,6 +36,14 @@ static void end_table(struct output *out, size_t length)
     output_printf(out, "\"length\":%zu},\n", length);
 }
 
+/* One CPU's samples, and the nodes of the timeline that they need. */
+struct thread {
+    uint32_t cpu;
+    ARRAY(struct timed_sample) samples;
+    ARRAY(struct path_node) nodes;
+    struct map node_numbers; /* from the timeline's to ours, plus 1 */
+};
+
 static int by_time(const void *left_item, const void *right_item)
 {
     const struct timed_sample *left = left_item, *right = right_item;
@@ -44,40 +52,57 @@ static int by_time(const void *left_item, const void *right_item)
                                    : COMPARE(left->tsc, right->tsc);
 }
 
-static void write_samples(struct output *out, const struct profile *profile,
-                          const struct timeline *timeline, uint32_t cpu)
+/* The viewer needs each node after its parent. */
+static uint32_t adopt_node(struct thread *thread, const struct timeline *timeline, uint32_t node)
 {
-    ARRAY(struct timed_sample) mine = {0};
+    uint32_t missing[PROFILE_MAX_FRAMES + 1];
+    size_t count = 0;
+    uint64_t number = 0;
+
+    for (; node != PROFILE_NONE && !(number = map_get(&thread->node_numbers, node));
+         node = timeline->nodes.items[node].parent)
+        missing[count++] = node;
+    while (count--) {
+        array_push(&thread->nodes,
+                   (struct path_node){(uint32_t)number - 1,
+                                      timeline->nodes.items[missing[count]].function});
+        number = *map_slot(&thread->node_numbers, missing[count]) = thread->nodes.count;
+    }
+    return (uint32_t)number - 1;
+}
+
+static void write_samples(struct output *out, const struct timeline *timeline,
+                          struct thread *thread)
+{
+    const struct profile *profile = timeline->profile;
+    const struct timed_sample *mine = thread->samples.items;
+    const size_t count = thread->samples.count;
     struct profile_count written = {0};
 
-    array_each (sample, &timeline->samples) {
-        if (profile->stacks[sample->stack]->cpu == cpu &&
-            timeline->node_of_stack.items[sample->stack] != PROFILE_NONE)
-            array_push(&mine, *sample);
-    }
-    array_sort(&mine, by_time);
+    array_sort(&thread->samples, by_time);
     output_text(out, "\"samples\":{\"weightType\":\"samples\",");
-    COLUMN(out, "stack", mine.count,
-           output_decimal(out, timeline->node_of_stack.items[mine.items[i].stack]));
-    COLUMN(out, "time", mine.count, {
+    COLUMN(out, "stack", count,
+           output_decimal(
+               out, adopt_node(thread, timeline, timeline->node_of_stack.items[mine[i].stack])));
+    COLUMN(out, "time", count, {
         output_decimal(
-            out, (uint64_t)(timeline_time(profile, mine.items[i].log, mine.items[i].tsc) * 1e6));
+            out, (uint64_t)MIN(timeline_time(timeline, mine[i].log, mine[i].tsc) * 1e6, 1e19));
         output_text(out, "e-6");
     });
-    COLUMN(out, "weight", mine.count, {
-        uint32_t event = profile->stacks[mine.items[i].stack]->event;
+    COLUMN(out, "weight", count, {
+        uint32_t event = profile->stacks[mine[i].stack]->event;
         uint64_t before = mean_samples(profile, event, written);
 
-        count_add(&written, (struct profile_count){1, mine.items[i].cost});
+        count_add(&written, (struct profile_count){1, mine[i].cost});
         output_decimal(out, mean_samples(profile, event, written) - before);
     });
-    end_table(out, mine.count);
-    array_free(&mine);
+    end_table(out, count);
 }
 
 /* The strings are the functions' names, then the images', then the marks'. */
-static void write_marks(struct output *out, const struct profile *profile, uint32_t cpu)
+static void write_marks(struct output *out, const struct timeline *timeline, uint32_t cpu)
 {
+    const struct profile *profile = timeline->profile;
     static const enum marker_phase phases[] = {PHASE_INSTANT, PHASE_START, PHASE_END};
     ARRAY(struct profile_mark *) mine = {0};
 
@@ -89,12 +114,12 @@ static void write_marks(struct output *out, const struct profile *profile, uint3
     COLUMN(out, "name", mine.count,
            output_decimal(out, profile->function_count + profile->image_count +
                                    (size_t)(mine.items[i] - profile->marks)));
-    COLUMN(
-        out, "startTime", mine.count,
-        output_printf(out, "%.6f", timeline_time(profile, mine.items[i]->log, mine.items[i]->tsc)));
-    COLUMN(
-        out, "endTime", mine.count,
-        output_printf(out, "%.6f", timeline_time(profile, mine.items[i]->log, mine.items[i]->tsc)));
+    COLUMN(out, "startTime", mine.count,
+           output_printf(out, "%.6f",
+                         timeline_time(timeline, mine.items[i]->log, mine.items[i]->tsc)));
+    COLUMN(out, "endTime", mine.count,
+           output_printf(out, "%.6f",
+                         timeline_time(timeline, mine.items[i]->log, mine.items[i]->tsc)));
     COLUMN(out, "phase", mine.count, output_decimal(out, phases[mine.items[i]->kind]));
     COLUMN(out, "category", mine.count, output_char(out, '0'));
     COLUMN(out, "data", mine.count, output_text(out, "null"));
@@ -141,27 +166,53 @@ static void write_functions(struct output *out, const struct profile *profile)
                                        : profile->marks[i - count - profile->image_count].text));
 }
 
-static void write_thread(struct output *out, const struct profile *profile,
-                         const struct timeline *timeline, uint32_t cpu)
+static void write_thread(struct output *out, const struct timeline *timeline, struct thread *thread)
 {
+    const uint32_t cpu = thread->cpu;
+
     output_printf(out,
                   "%s{\"name\":\"CPU %" PRIu32 "\",\"tid\":%" PRIu32
                   ",\"pid\":\"0\",\"isMainThread\":%s,\"processType\":\"default\","
                   "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"
                   "\"unregisterTime\":null,\"pausedRanges\":[],\n",
                   cpu ? "," : "", cpu, cpu, cpu ? "false" : "true");
-    write_samples(out, profile, timeline, cpu);
-    write_marks(out, profile, cpu);
+    write_samples(out, timeline, thread);
+    write_marks(out, timeline, cpu);
     output_text(out, "\"stackTable\":{");
-    COLUMN(out, "frame", timeline->nodes.count,
-           output_decimal(out, timeline->nodes.items[i].function));
-    COLUMN(out, "prefix", timeline->nodes.count, put_index(out, timeline->nodes.items[i].parent));
-    COLUMN(out, "category", timeline->nodes.count, output_char(out, '1'));
-    COLUMN(out, "subcategory", timeline->nodes.count, output_char(out, '0'));
-    end_table(out, timeline->nodes.count);
-    write_functions(out, profile);
+    COLUMN(out, "frame", thread->nodes.count, output_decimal(out, thread->nodes.items[i].function));
+    COLUMN(out, "prefix", thread->nodes.count, put_index(out, thread->nodes.items[i].parent));
+    COLUMN(out, "category", thread->nodes.count, output_char(out, '1'));
+    COLUMN(out, "subcategory", thread->nodes.count, output_char(out, '0'));
+    end_table(out, thread->nodes.count);
+    write_functions(out, timeline->profile);
     output_text(out, "\"nativeSymbols\":{\"libIndex\":[],\"address\":[],\"name\":[],"
                      "\"functionSize\":[],\"length\":0}}");
+}
+
+/* CPU 0 is the main thread. Any other is left out if nothing happened on it. */
+static void write_threads(struct output *out, const struct timeline *timeline)
+{
+    const struct profile *profile = timeline->profile;
+    ARRAY(struct thread) threads = {0};
+
+    array_add(&threads);
+    array_each (sample, &timeline->samples) {
+        struct thread *thread = array_slot(&threads, profile->stacks[sample->stack]->cpu);
+
+        thread->cpu = profile->stacks[sample->stack]->cpu;
+        if (timeline->node_of_stack.items[sample->stack] != PROFILE_NONE)
+            array_push(&thread->samples, *sample);
+    }
+    for (size_t i = 0; i < profile->mark_count; i++)
+        array_slot(&threads, profile->marks[i].cpu)->cpu = profile->marks[i].cpu;
+    array_each (thread, &threads) {
+        if (thread->cpu || thread == threads.items)
+            write_thread(out, timeline, thread);
+        array_free(&thread->samples);
+        array_free(&thread->nodes);
+        map_free(&thread->node_numbers);
+    }
+    array_free(&threads);
 }
 
 static int write_firefox(struct report *report)
@@ -169,12 +220,11 @@ static int write_firefox(struct report *report)
     const struct profile *profile = report->profile;
     struct timeline *timeline = report->state;
     struct selection selection = select_only_event(report);
-    double duration = timeline_time(profile, (uint32_t)profile->log_count - 1, UINT64_MAX);
 
-    if (!timeline_is_calibrated(profile))
+    timeline_build(timeline, &selection);
+    if (!timeline->is_calibrated)
         diag_note(
             "the log has no calibrated clock, so a millisecond in the viewer is a million ticks");
-    timeline_build(timeline, &selection);
     output_text(report->out, "{\"meta\":{\"product\":");
     output_json_string(report->out, report_title(report));
     output_printf(
@@ -186,10 +236,10 @@ static int write_firefox(struct report *report)
         "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
         "{\"name\":\"Target\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}]},\"libs\":[],"
         "\"threads\":[\n",
-        MAX(duration * profile->cpu_count / (double)MAX(timeline->samples.count, 1U), 1e-6),
+        MAX(timeline->duration * profile->cpu_count / (double)MAX(timeline->samples.count, 1U),
+            1e-6),
         profile->logs[0].wall_seconds);
-    for (uint32_t cpu = 0; cpu < MAX(profile->cpu_count, 1U); cpu++)
-        write_thread(report->out, profile, timeline, cpu);
+    write_threads(report->out, timeline);
     output_text(report->out, "]}\n");
     return 0;
 }

@@ -10,7 +10,7 @@
 
 enum {
     BUCKET_BYTES = 2,
-    LARGEST_CODE = 1 << 30,
+    LARGEST_CODE = 1 << 28,
     TAG_HISTOGRAM = 0,
     TAG_ARC = 1,
 };
@@ -92,8 +92,7 @@ static uint64_t write_histogram(struct output *out, const struct profile *profil
     const struct profile_image *image = &profile->images[first->image];
     uint64_t low =
         image->code_start - link_address(profile, first->image, image->code_start) % BUCKET_BYTES;
-    uint64_t count = (MIN(image->code_end - low, (uint64_t)LARGEST_CODE) + 1) / BUCKET_BYTES,
-             total = 0, most = 1;
+    uint64_t count = (image->code_end - low + 1) / BUCKET_BYTES, total = 0, most = 1;
     struct histogram_header header = {TAG_HISTOGRAM,
                                       low + image->link_base,
                                       low + image->link_base + count * BUCKET_BYTES,
@@ -128,8 +127,12 @@ static uint64_t write_file(const char *path, const struct profile *profile,
                            const struct part *first, const struct part *end)
 {
     static const char magic[20] = "gmon\1";
+    const struct profile_image *image = &profile->images[first->image];
     struct output out;
 
+    if (image->code_end - image->code_start > LARGEST_CODE)
+        diag_fail(EX_DATAERR, "%s: goes past gprof's limit of %d MiB of code in one image",
+                  image->name, LARGEST_CODE >> 20);
     output_open(&out, path);
     output_bytes(&out, magic, sizeof(magic));
 

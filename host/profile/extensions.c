@@ -138,8 +138,9 @@ bool add_extension(struct profile *profile, const struct extension_header *recor
         if (!image_record_parse(&image, payload, size))
             return false;
         current_log(profile)->from_agent = true;
-        space_map(profile, PMCLOG_KERNEL_PID, symbols_map_record(state->symbols, &image),
-                  record->header.tsc);
+        if (space_has_room(profile, PMCLOG_KERNEL_PID))
+            space_map(profile, PMCLOG_KERNEL_PID, symbols_map_record(state->symbols, &image),
+                      record->header.tsc);
         return true;
     case EXTENSION_SYMBOLS:
         return symbols_add_stored(state->symbols, payload, size);

@@ -100,6 +100,26 @@ void profile_begin_log(struct profile *profile, const char *name)
     state->taken_by_totals = 0;
     state->source = SOURCE_NONE;
     state->emulated = false;
+    state->limits_passed = 0;
+}
+
+void note_limit(struct profile *profile, enum limit limit)
+{
+    static const struct {
+        unsigned most;
+        const char *things;
+    } limits[] = {
+        [LIMIT_CPUS] = {PROFILE_MAX_CPUS, "CPUs"},
+        [LIMIT_EVENTS] = {PROFILE_MAX_EVENTS, "events"},
+        [LIMIT_COUNTERS] = {PROFILE_MAX_COUNTERS, "counters"},
+        [LIMIT_IMAGES] = {PROFILE_MAX_IMAGES, "distinct images"},
+        [LIMIT_MAPPINGS] = {PROFILE_MAX_MAPPINGS, "images mapped at once"},
+    };
+
+    if (!(profile->state->limits_passed >> limit & 1))
+        diag_note("%s: goes past the limit of %u %s, so those records are left out",
+                  current_log(profile)->name, limits[limit].most, limits[limit].things);
+    profile->state->limits_passed |= 1U << limit;
 }
 
 int profile_read_log(struct profile *profile, const char *path)
@@ -118,4 +138,9 @@ int profile_read_log(struct profile *profile, const char *path)
     total->cut_bytes += log_damage(reader)->cut_bytes;
     status = log_close(reader);
     return status == EX_DATAERR ? 0 : status;
+}
+
+int profile_input_status(const struct profile *profile)
+{
+    return profile->quality.damage.skipped_bytes || profile->quality.malformed ? EX_DATAERR : 0;
 }

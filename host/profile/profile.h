@@ -21,11 +21,14 @@ struct sample_filter;
 struct image;
 struct symbols;
 
-#define PROFILE_NONE       UINT32_MAX /* no image, thread or counter */
-#define PROFILE_MAX_DEPTH  512        /* addresses in a sample */
-#define PROFILE_MAX_FRAMES 4096       /* the same with inlined frames; a deeper stack is cut */
-#define PROFILE_MAX_CPUS   4096
-#define PROFILE_MAX_EVENTS 256
+#define PROFILE_NONE         UINT32_MAX /* no image, thread or counter */
+#define PROFILE_MAX_DEPTH    512        /* addresses in a sample */
+#define PROFILE_MAX_FRAMES   4096       /* the same with inlined frames; a deeper stack is cut */
+#define PROFILE_MAX_CPUS     4096
+#define PROFILE_MAX_EVENTS   256
+#define PROFILE_MAX_COUNTERS 16384 /* in one log */
+#define PROFILE_MAX_IMAGES   65536 /* distinct ones, in all logs */
+#define PROFILE_MAX_MAPPINGS 16384 /* at once, in the kernel or in one process */
 
 /* What the profile keeps, beyond totals. Each costs time and memory, so plugins ask for it. */
 enum profile_detail {
@@ -232,7 +235,7 @@ struct profile_quality {
     uint64_t uncounted_drops; /* FreeBSD's drop records, which do not say how many */
     uint64_t throttled;       /* times that the agent lowered the rate to protect the target */
     uint64_t slowed;          /* times that it did so for the link */
-    uint64_t malformed;       /* records that made no sense and were left out */
+    uint64_t malformed;       /* records left out: they made no sense, or passed a limit */
     uint64_t execs, failed_execs;
     struct log_damage damage;
     bool closed; /* every log is */
@@ -290,9 +293,12 @@ bool profile_add_record(struct profile *profile, const void *record);
 
 /*
  * Adds a stored log (host/log/reader.h). Returns 0 or an exit status, after a message. From a
- * damaged log it adds all that can be read, and returns 0: quality.damage tells.
+ * damaged log it adds all that can be read, and returns 0: profile_input_status() tells.
  */
 int profile_read_log(struct profile *profile, const char *path);
+
+/* EX_DATAERR if bytes or records of the logs had to be left out, and otherwise 0. */
+int profile_input_status(const struct profile *profile);
 
 /*
  * The source frames at a location, innermost first: at least one, and only one with no_inline.

@@ -21,8 +21,10 @@ static uint32_t event_named(struct profile *profile, const char *name)
         if (profile->events[event].name == name)
             return event;
     }
-    if (profile->event_count == PROFILE_MAX_EVENTS)
+    if (profile->event_count == PROFILE_MAX_EVENTS) {
+        note_limit(profile, LIMIT_EVENTS);
         return PROFILE_NONE;
+    }
     *PROFILE_ADD(profile, events, event_count) = (struct profile_event){
         .name = name,
         .source = sources[state->source],
@@ -40,7 +42,7 @@ static void forget_stand_in_event(struct profile *profile, uint32_t counter)
     if (event + 1 != profile->event_count || profile->quality.recorded || profile->reading_count ||
         profile->thread_count_count)
         return;
-    for (size_t other = 0; other < profile->counter_count; other++) {
+    for (size_t other = profile->counter_count; other--;) {
         if (other != counter && profile->counters[other].event == event)
             return;
     }
@@ -52,6 +54,10 @@ static uint32_t declare_counter(struct profile *profile, uint32_t pmcid, const c
     struct profile_state *state = profile->state;
     uint64_t number = map_get(&state->counter_by_pmcid, pmcid);
 
+    if (!number && state->counter_by_pmcid.count == PROFILE_MAX_COUNTERS) {
+        note_limit(profile, LIMIT_COUNTERS);
+        return PROFILE_NONE;
+    }
     if (number)
         forget_stand_in_event(profile, (uint32_t)number - 1);
 
@@ -91,6 +97,7 @@ static void allocate(struct profile *profile, const struct pmclog_allocate *reco
         known ? (uint32_t)known - 1
               : declare_counter(profile, record->pmcid, record_event_name(&name, &record->header));
 
+    profile->quality.malformed += index == PROFILE_NONE;
     if (index == PROFILE_NONE || !by_number)
         return;
     profile->counters[index].event_code = record->event;
@@ -144,7 +151,8 @@ static bool map_file(struct profile *profile, int32_t pid, const char *path,
                              ? profile->options.kernel_folder
                              : NULL;
     char *full = folder ? xasprintf("%s/%s", folder, path + (*path == '/')) : xstrdup(path);
-    bool mapped = symbols_map_file(profile->state->symbols, full, placement, address, place);
+    bool mapped = space_has_room(profile, pid) &&
+                  symbols_map_file(profile->state->symbols, full, placement, address, place);
 
     if (mapped)
         space_map(profile, pid, *place, tsc);
@@ -202,7 +210,7 @@ static void drop(struct profile *profile, const struct pmclog_drop *record)
         *(record->reason == PMCLOG_LOSS_LINK ? &quality->lost_on_link : &quality->dropped) +=
             record->count;
         quality->taken += record->count;
-        if (number && record->cpu < PROFILE_MAX_CPUS)
+        if (number && record->cpu < MAX_CPUS)
             *array_slot(&profile->state->counters.items[number - 1].drops, record->cpu) +=
                 record->count;
     }
@@ -218,9 +226,9 @@ static void close_log(struct profile *profile)
         quality->lost_on_link += profile->state->taken_by_totals - accounted;
         quality->taken += profile->state->taken_by_totals - accounted;
     }
-    current_log(profile)->closed = quality->closed = true;
-    for (size_t i = 0; i < profile->log_count; i++)
-        quality->closed &= profile->logs[i].closed;
+    profile->state->closed_logs += !current_log(profile)->closed;
+    current_log(profile)->closed = true;
+    quality->closed = profile->state->closed_logs == profile->log_count;
 }
 
 bool profile_add_record(struct profile *profile, const void *bytes)

@@ -178,6 +178,8 @@ bool add_sample(struct profile *profile, const struct pmclog_callchain *record)
 
     if (!depth || depth > PROFILE_MAX_DEPTH || cpu >= PROFILE_MAX_CPUS || counter == PROFILE_NONE ||
         (record->cpuflags & PMCLOG_SAMPLE_MULTIPART)) {
+        if (cpu >= PROFILE_MAX_CPUS)
+            note_limit(profile, LIMIT_CPUS);
         profile->quality.malformed++;
         return false;
     }

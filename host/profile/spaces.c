@@ -31,17 +31,7 @@ struct space *space_of(struct profile *profile, int32_t pid)
 /* The first mapping that ends above the address. */
 static size_t first_above(const struct space *space, uint64_t address)
 {
-    size_t low = 0, high = space->mappings.count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (space->mappings.items[middle].place.end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_count_up_to(&space->mappings, place.end, address);
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t address)
@@ -84,6 +74,17 @@ void space_unmap(struct profile *profile, int32_t pid, uint64_t start, uint64_t 
         if (!whole && upper.place.end > end)
             insert(space, index++, upper);
     }
+}
+
+bool space_has_room(struct profile *profile, int32_t pid)
+{
+    bool has_images = profile->image_count < PROFILE_MAX_IMAGES;
+
+    if (has_images && space_of(profile, pid)->mappings.count < PROFILE_MAX_MAPPINGS)
+        return true;
+    note_limit(profile, has_images ? LIMIT_MAPPINGS : LIMIT_IMAGES);
+    profile->quality.malformed++;
+    return false;
 }
 
 void space_map(struct profile *profile, int32_t pid, struct image_mapping place, uint64_t tsc)

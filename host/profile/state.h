@@ -58,6 +58,14 @@ struct process {
     int32_t parent;
 };
 
+enum limit {
+    LIMIT_CPUS,
+    LIMIT_EVENTS,
+    LIMIT_COUNTERS,
+    LIMIT_IMAGES,
+    LIMIT_MAPPINGS,
+};
+
 struct profile_state {
     struct symbols *symbols;
     struct intern strings;
@@ -75,7 +83,9 @@ struct profile_state {
     uint64_t accounted_before, taken_by_totals;
     enum sample_source source;
     bool emulated;
+    unsigned limits_passed; /* a bit for each enum limit */
 
+    size_t closed_logs;
     uint32_t last_tag;
     struct cached_address *address_cache;
     ARRAY(struct image_state {
@@ -101,7 +111,11 @@ static inline struct profile_log *current_log(struct profile *profile)
     return &profile->logs[profile->log_count - 1];
 }
 
+/* profile.c: says once for each log why records are being left out. */
+void note_limit(struct profile *profile, enum limit limit);
+
 /* spaces.c */
+bool space_has_room(struct profile *profile, int32_t pid); /* else it counts a record as left out */
 struct process *process_of(struct profile *profile, int32_t pid);
 struct space *space_of(struct profile *profile, int32_t pid);
 void space_map(struct profile *profile, int32_t pid, struct image_mapping place, uint64_t tsc);

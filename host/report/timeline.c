@@ -17,6 +17,28 @@ void timeline_shutdown(struct report *report)
     array_free(&timeline->samples);
     array_free(&timeline->nodes);
     array_free(&timeline->node_of_stack);
+    array_free(&timeline->log_starts);
+}
+
+double timeline_time(const struct timeline *timeline, uint32_t log, uint64_t tsc)
+{
+    const struct profile_log *part = &timeline->profile->logs[log];
+    uint64_t ticks = MAX(MIN(tsc, part->last_tsc), part->first_tsc) - part->first_tsc;
+
+    return timeline->log_starts.items[log] +
+           (double)ticks / (timeline->is_calibrated ? (double)part->tsc_hz / 1e3 : 1e6);
+}
+
+static void line_up_logs(struct timeline *timeline, const struct profile *profile)
+{
+    timeline->profile = profile;
+    timeline->is_calibrated = true;
+    for (size_t log = 0; log < profile->log_count; log++)
+        timeline->is_calibrated &= profile->logs[log].tsc_hz != 0;
+    for (uint32_t log = 0; log < profile->log_count; log++) {
+        array_push(&timeline->log_starts, timeline->duration);
+        timeline->duration = timeline_time(timeline, log, UINT64_MAX);
+    }
 }
 
 void timeline_build(struct timeline *timeline, const struct selection *selection)
@@ -25,6 +47,7 @@ void timeline_build(struct timeline *timeline, const struct selection *selection
     uint32_t functions[PROFILE_MAX_FRAMES];
     struct map children = {0};
 
+    line_up_logs(timeline, profile);
     for (size_t i = 0; i < profile->stack_count; i++) {
         uint32_t node = PROFILE_NONE;
 
@@ -41,28 +64,4 @@ void timeline_build(struct timeline *timeline, const struct selection *selection
         array_push(&timeline->node_of_stack, node);
     }
     map_free(&children);
-}
-
-bool timeline_is_calibrated(const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->log_count; i++) {
-        if (!profile->logs[i].tsc_hz)
-            return false;
-    }
-    return true;
-}
-
-double timeline_time(const struct profile *profile, uint32_t log, uint64_t tsc)
-{
-    bool calibrated = timeline_is_calibrated(profile);
-    double time = 0;
-
-    for (uint32_t i = 0; i <= log; i++) {
-        const struct profile_log *part = &profile->logs[i];
-        uint64_t end = MIN(i < log ? part->last_tsc : tsc, part->last_tsc);
-
-        time += (double)(MAX(end, part->first_tsc) - part->first_tsc) /
-                (calibrated ? (double)part->tsc_hz / 1e3 : 1e6);
-    }
-    return time;
 }

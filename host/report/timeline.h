@@ -17,6 +17,12 @@ struct timeline {
     })
     nodes;
     ARRAY(uint32_t) node_of_stack; /* PROFILE_NONE if the stack is not selected */
+
+    /* In milliseconds, or without a calibrated clock in millions of ticks. */
+    ARRAY(double) log_starts; /* merged logs follow each other */
+    double duration;
+    bool is_calibrated;
+    const struct profile *profile;
 };
 
 /* For a plugin whose state starts with a timeline. */
@@ -25,8 +31,6 @@ void timeline_shutdown(struct report *report);
 
 void timeline_build(struct timeline *timeline, const struct selection *selection);
 
-/* Milliseconds, or without a calibrated clock millions of ticks. Merged logs follow each other. */
-double timeline_time(const struct profile *profile, uint32_t log, uint64_t tsc);
-bool timeline_is_calibrated(const struct profile *profile);
+double timeline_time(const struct timeline *timeline, uint32_t log, uint64_t tsc);
 
 #endif

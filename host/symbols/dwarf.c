@@ -27,6 +27,7 @@ struct inlined_call {
 struct unit {
     Dwarf_Die die;
     bool indexed;
+    uint64_t discarded_end; /* below this, libdw mixes the lines of discarded code with the rest */
     range_list ranges;
     ARRAY(struct inlined_call) calls;
 };
@@ -39,12 +40,28 @@ struct dwarf_reader {
     struct map paths; /* from libdw's string to ours */
 };
 
-static void add_ranges(range_list *list, Dwarf_Die *die, size_t owner)
+/* The linker moves the functions that it discards to address 0, where they may cover real code. */
+static bool is_discarded(const struct object *object, Dwarf_Addr start)
+{
+    return !object->relocatable && start < object->code_start;
+}
+
+static bool note_if_discarded(const struct object *object, struct unit *unit, Dwarf_Die *function)
+{
+    Dwarf_Addr base, start, end;
+
+    if (dwarf_ranges(function, 0, &base, &start, &end) <= 0 || !is_discarded(object, start))
+        return false;
+    unit->discarded_end = MAX(unit->discarded_end, end);
+    return true;
+}
+
+static void add_ranges(const struct object *object, range_list *list, Dwarf_Die *die, size_t owner)
 {
     Dwarf_Addr base, start, end;
 
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-        if (start < end)
+        if (start < end && !is_discarded(object, start))
             array_push(list, (struct range){start, end, (uint32_t)owner, 0});
     }
 }
@@ -75,18 +92,7 @@ static void index_ranges(range_list *list)
 
 static const struct range *innermost(const range_list *list, uint64_t address)
 {
-    size_t low = 0, high = list->count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (list->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-
-    uint32_t place = climb(list, (uint32_t)low, address);
+    uint32_t place = climb(list, (uint32_t)array_count_up_to(list, start, address), address);
 
     return place ? &list->items[place - 1] : NULL;
 }
@@ -101,7 +107,7 @@ static int no_other_file(Dwfl_Module *module, void **user, const char *name, Dwa
 }
 
 /* libdwfl is here for ET_REL files, whose DWARF must be relocated. */
-static struct dwarf_reader *open_reader(const char *path)
+static struct dwarf_reader *open_reader(const struct object *object)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = no_other_file,
                                              .section_address = dwfl_offline_section_address};
@@ -111,7 +117,7 @@ static struct dwarf_reader *open_reader(const char *path)
 
     reader->session = dwfl_begin(&callbacks);
 
-    Dwfl_Module *module = dwfl_report_offline(reader->session, "", path, -1);
+    Dwfl_Module *module = dwfl_report_offline(reader->session, "", object->path, -1);
 
     dwfl_report_end(reader->session, NULL, NULL);
 
@@ -120,14 +126,15 @@ static struct dwarf_reader *open_reader(const char *path)
     reader->elf = dwarf ? dwfl_module_getelf(module, &bias) : NULL;
     for (Dwarf_CU *cu = NULL;
          dwarf && dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
-        add_ranges(&reader->unit_ranges, &die, reader->units.count);
+        add_ranges(object, &reader->unit_ranges, &die, reader->units.count);
         array_push(&reader->units, (struct unit){.die = die});
     }
     index_ranges(&reader->unit_ranges);
     return reader;
 }
 
-static void index_scope(struct unit *unit, Dwarf_Die *scope, uint32_t caller, unsigned depth)
+static void index_scope(const struct object *object, struct unit *unit, Dwarf_Die *scope,
+                        uint32_t caller, unsigned depth)
 {
     Dwarf_Die die;
 
@@ -135,15 +142,17 @@ static void index_scope(struct unit *unit, Dwarf_Die *scope, uint32_t caller, un
          status = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
 
+        if (tag == DW_TAG_subprogram && note_if_discarded(object, unit, &die))
+            continue;
         if (tag == DW_TAG_inlined_subroutine) {
-            add_ranges(&unit->ranges, &die, unit->calls.count);
+            add_ranges(object, &unit->ranges, &die, unit->calls.count);
             array_push(&unit->calls, (struct inlined_call){die, caller});
-            index_scope(unit, &die, (uint32_t)unit->calls.count, depth + 1);
+            index_scope(object, unit, &die, (uint32_t)unit->calls.count, depth + 1);
         } else if (tag == DW_TAG_lexical_block) {
-            index_scope(unit, &die, caller, depth + 1);
+            index_scope(object, unit, &die, caller, depth + 1);
         } else if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
                    tag == DW_TAG_structure_type || tag == DW_TAG_class_type) {
-            index_scope(unit, &die, 0, depth + 1);
+            index_scope(object, unit, &die, 0, depth + 1);
         }
     }
 }
@@ -190,7 +199,7 @@ static struct source_frame call_site(struct object *object, struct unit *unit, D
 size_t dwarf_source_frames(struct object *object, uint64_t address, struct source_frame *frames)
 {
     struct dwarf_reader *reader = object->dwarf =
-        object->dwarf ? object->dwarf : open_reader(object->path);
+        object->dwarf ? object->dwarf : open_reader(object);
     const struct object_section *section =
         object->relocatable ? object_section_at(object, address) : NULL;
     GElf_Shdr header;
@@ -208,14 +217,14 @@ size_t dwarf_source_frames(struct object *object, uint64_t address, struct sourc
     size_t count = 1;
     int line = 0;
 
-    if (row && dwarf_lineno(row, &line) == 0)
-        frames[0] = (struct source_frame){
-            NULL, full_path(object, unit, dwarf_linesrc(row, NULL, NULL)), (uint32_t)line};
     if (!unit->indexed) {
-        index_scope(unit, &unit->die, 0, 0);
+        index_scope(object, unit, &unit->die, 0, 0);
         index_ranges(&unit->ranges);
         unit->indexed = true;
     }
+    if (row && address >= unit->discarded_end && dwarf_lineno(row, &line) == 0)
+        frames[0] = (struct source_frame){
+            NULL, full_path(object, unit, dwarf_linesrc(row, NULL, NULL)), (uint32_t)line};
     range = innermost(&unit->ranges, address);
     for (uint32_t place = range ? range->owner + 1 : 0; place && count < SOURCE_FRAMES_MAX;) {
         struct inlined_call *call = &unit->calls.items[place - 1];

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "host/symbols/search.h"
+#include "host/symbols/stored.h"
 #include "host/util/map.h"
 #include "host/util/output.h"
 #include "host/util/paths.h"
@@ -23,11 +24,6 @@ struct image {
     struct map guessed_starts;
 };
 
-/* The names that a log holds for one identity, sorted. */
-struct stored {
-    function_list functions;
-};
-
 struct symbols {
     char *root;
     bool quiet;
@@ -35,8 +31,7 @@ struct symbols {
     struct search search;
     ARRAY(struct image *) images; /* by key; NULL for a file that is unusable */
     uint32_t image_count;
-    struct map stored_by_identity;
-    ARRAY(struct stored) stored;
+    struct stored_names stored;
     struct map call_targets;
     struct map demangled;
 };
@@ -80,11 +75,8 @@ void symbols_destroy(struct symbols *symbols)
         map_free(&image->guessed_starts);
         free(image);
     }
-    array_each (stored, &symbols->stored)
-        array_free(&stored->functions);
-    array_free(&symbols->stored);
+    stored_free(&symbols->stored);
     array_free(&symbols->images);
-    map_free(&symbols->stored_by_identity);
     map_free(&symbols->call_targets);
     map_free(&symbols->demangled);
     search_free(&symbols->search);
@@ -167,22 +159,6 @@ bool symbols_map_file(struct symbols *symbols, const char *path, enum elf_placem
     return true;
 }
 
-/* How many of the functions start at or below the address. */
-static size_t count_up_to(const function_list *functions, uint64_t address)
-{
-    size_t low = 0, high = functions->count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (functions->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 bool symbols_add_stored(struct symbols *symbols, const void *payload, size_t size)
 {
     const struct symbol_record *record = payload;
@@ -197,21 +173,9 @@ bool symbols_add_stored(struct symbols *symbols, const void *payload, size_t siz
             search_add(&symbols->search, name, false);
         return true;
     }
-
-    uint64_t *number = map_slot(&symbols->stored_by_identity, record->identity);
-
-    *number = *number ? *number : symbols->stored.count + 1;
-
-    function_list *list = &array_slot(&symbols->stored, *number - 1)->functions;
-    size_t place = count_up_to(list, record->start);
-
-    if (place && list->items[place - 1].start == record->start)
-        return true;
-    array_add(list);
-    memmove(list->items + place + 1, list->items + place,
-            (list->count - 1 - place) * sizeof(*list->items));
-    list->items[place] = (struct image_function){
-        record->start, (uint64_t)record->start + record->size, intern_copy(&symbols->names, name)};
+    stored_add(&symbols->stored, record->identity,
+               (struct image_function){record->start, (uint64_t)record->start + record->size,
+                                       intern_copy(&symbols->names, name)});
     return true;
 }
 
@@ -220,8 +184,7 @@ void symbols_add_call(struct symbols *symbols, uint64_t return_address, uint64_t
     *map_slot(&symbols->call_targets, return_address) = target;
 }
 
-/* The callee may have jumped on to another function. A start that is known in between shows that.
- */
+/* The callee may have jumped on to another function: a known start in between shows that. */
 uint64_t symbols_guess_start(struct symbols *symbols, const struct image_mapping *mapping,
                              uint64_t address, uint64_t return_address)
 {
@@ -264,14 +227,6 @@ static const struct match *match_of(struct image *image)
     return &image->match;
 }
 
-static const function_list *stored_functions(const struct image *image)
-{
-    uint64_t number = map_get(&image->symbols->stored_by_identity, image->record.identity);
-
-    return number && image->record.identity ? &image->symbols->stored.items[number - 1].functions
-                                            : NULL;
-}
-
 uint32_t image_id(const struct image *image)
 {
     return image->id;
@@ -294,7 +249,8 @@ uint64_t image_identity(const struct image *image)
 
 bool image_has_symbols(struct image *image)
 {
-    return (match_of(image)->symbols && image->functions.count) || stored_functions(image);
+    return (match_of(image)->symbols && image->functions.count) ||
+           stored_has_any(&image->symbols->stored, image->record.identity);
 }
 
 bool image_stock_start(struct image *image, uint64_t slide, uint64_t *start)
@@ -355,16 +311,21 @@ const uint8_t *image_code(struct image *image, uint64_t address, size_t *size)
 bool image_function(struct image *image, uint64_t address, struct image_function *function)
 {
     uint64_t bias = match_of(image)->bias;
-    const function_list *list =
-        image->functions.count ? &image->functions : stored_functions(image);
 
-    bias = image->functions.count ? bias : 0;
+    if (!image->functions.count) {
+        const struct image_function *stored =
+            stored_find(&image->symbols->stored, image->record.identity, address);
 
-    size_t place = list ? count_up_to(list, address + bias) : 0;
+        if (stored)
+            *function = *stored;
+        return stored;
+    }
 
-    if (!place || address + bias >= list->items[place - 1].end)
+    size_t place = array_count_up_to(&image->functions, start, address + bias);
+
+    if (!place || address + bias >= image->functions.items[place - 1].end)
         return false;
-    *function = list->items[place - 1];
+    *function = image->functions.items[place - 1];
     function->start -= bias;
     function->end -= bias;
     return true;

@@ -83,6 +83,20 @@
     ((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare)      \
                     : (void)0)
 
+/* How many items have `field` at or below `value`, in an array that is sorted by it. */
+#define array_count_up_to(array, field, value)                                                     \
+    ({                                                                                             \
+        size_t low_ = 0, high_ = (array)->count;                                                   \
+        while (low_ < high_) {                                                                     \
+            size_t middle_ = (low_ + high_) / 2;                                                   \
+            if ((array)->items[middle_].field <= (value))                                          \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
 #define array_free(array)                                                                          \
     (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 

@@ -14,23 +14,19 @@ enum {
     MAX_DIGITS = 20
 };
 
+struct file_identity {
+    dev_t device;
+    ino_t inode;
+};
+
 struct output_file {
     char *name;
     int fd;
     bool is_standard;
     bool created;
     bool started;
+    bool follows; /* another output has begun to write the same file */
     struct output_file *next;
-};
-
-struct file_identity {
-    dev_t device;
-    ino_t inode;
-};
-
-struct written_file {
-    struct file_identity identity;
-    char *name;
 };
 
 static ARRAY(struct file_identity) protected_files;
@@ -133,22 +129,18 @@ _Noreturn static void fail_to_write(const struct output_file *file)
     diag_fail(EX_IOERR, "%s: cannot write: %m", file->name);
 }
 
-/* A second output to the same file follows the first. */
+/* Outputs that are open on one file, under whatever names, follow each other in it. */
 static void start_regular_file(const struct output_file *file, const struct stat *status)
 {
-    static ARRAY(struct written_file) written;
-    bool follows = false;
+    struct stat other_status;
 
-    /* The name is checked too, since a deleted file's inode is used again. */
-    array_each (earlier, &written)
-        follows |= earlier->identity.device == status->st_dev &&
-                   earlier->identity.inode == status->st_ino && access(earlier->name, F_OK) == 0;
-    if ((!follows && status->st_size && ftruncate(file->fd, 0) != 0) ||
+    if ((!file->follows && status->st_size && ftruncate(file->fd, 0) != 0) ||
         fcntl(file->fd, F_SETFL, O_APPEND) != 0)
         fail_to_write(file);
-    if (!follows)
-        array_push(&written,
-                   (struct written_file){{status->st_dev, status->st_ino}, xstrdup(file->name)});
+    for (struct output_file *other = open_files; other; other = other->next)
+        other->follows |= fstat(other->fd, &other_status) == 0 &&
+                          other_status.st_dev == status->st_dev &&
+                          other_status.st_ino == status->st_ino;
 }
 
 /* Inputs are checked again here, since some are only opened while the report is being made. */

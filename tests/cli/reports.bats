@@ -107,6 +107,21 @@ browse() {
     done
 }
 
+@test "a report of a damaged log has all that can be read, and says that it is damaged" {
+    agent_log 3 3 | make_log log
+    printf '\0' | dd of=log bs=1 seek=$(($(stat -c %s log) - 16 - 2 * 48 + 3)) conv=notrunc status=none
+    run -65 --separate-stderr pmckit report log --format folded
+    same "$output" $'main;early 3\nmain;late 2'
+    contains "$stderr" "skipped 48 damaged bytes"
+}
+
+@test "two reports to one file follow each other, under whatever names" {
+    agent_log 3 0 | make_log log
+    echo earlier >out
+    pmckit report log -f folded -o out -f folded -o ./out
+    same "$(cat out)" $'main;early 3\nmain;early 3'
+}
+
 @test "a full disk, a closed pipe and an unwritable place are errors; inputs are never overwritten" {
     agent_log 100000 1 | make_log log
     run -74 pmckit report log -o /dev/full

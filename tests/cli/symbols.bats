@@ -2,6 +2,7 @@
 # Symbol files of each kind, found by their code; event names; the unwinder against other tools.
 
 load ../support/common
+load ../support/logs
 
 write_program() {
     cat >app.cpp <<END
@@ -122,4 +123,18 @@ END
     at_least "$right" 99.5
     same "$wrong" 0.000
     at_most "$stale" 0.2
+}
+
+@test "a function that the linker discarded lends no inlined frames or lines to the code under it" {
+    cat >low.c <<END
+static inline __attribute__((always_inline)) void dead_inner(void) { asm volatile(".fill 2000, 1, 0x90"); }
+void dead(void) { asm volatile(".fill 0x248, 1, 0x90"); dead_inner(); }
+void _start(void) { asm volatile(".fill 100, 1, 0x90"); }
+END
+    echo "ENTRY(_start) SECTIONS { . = 0x240; .text : { *(.text*) } }" >low.ld
+    gcc -O2 -g -ffunction-sections -static -nostdlib -Wl,--gc-sections,--build-id=none -T low.ld -o low low.c
+    lacks "$(nm low)" dead
+    { log_start && log_map -1 0 "$PWD/low" && log_sample 1 0x250 && log_close; } | make_log log
+    same "$(pmckit report log --format folded)" "_start 1"
+    lacks "$(pmckit report log --format frames)" "low.c:1"
 }

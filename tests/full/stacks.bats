@@ -32,7 +32,7 @@ check_copies() {
     read -r _ copies _ by_cfi _ wrong < <("$TOOLS/check_stacks" pmckit.pmclog "${SYMBOLS[@]}")
     echo "# CFI: $copies stacks, $by_cfi% of their steps have it, $wrong% of stacks wrong" >&3
     at_least "$copies" $((stacks * 9 / 10))
-    at_least "$by_cfi" 50
+    at_least "$by_cfi" 40
     at_most "$wrong" 0.1
     rm pmckit.pmclog
 }

@@ -156,3 +156,18 @@ check_ending() {
     same "$(head -1 columns)" "# s/00/instructions     s/00/cycles "
     same "$(awk 'NR > 1 { sum += $1; last = $2 } END { print ((sum - last) ^ 2 < 1e8 && last > 1e8) }' columns)" 1
 }
+
+@test "a guest that scribbles over the shared buffer cannot crash or hang the host" {
+    mkdir out
+    for seed in 1 2 3; do
+        run pmckit run --pmu none --timeout 60 --until scribbled -o out/log "$GUESTS/scribble.efi" -- "$seed"
+        [[ $status == 0 || $status == 65 ]] || fail "status $status: $output"
+        contains "$output" scribbled
+        for format in text folded html firefox pprof callgrind; do
+            run pmckit report out/log --format "$format" -o "$format"
+            [[ $status == 0 || $status == 65 ]] || fail "status $status: $output"
+        done
+        at_least "$(grep -c 'efi_main;between' folded)" 1
+    done
+    same "$(echo out/*)" "out/log out/log.old"
+}

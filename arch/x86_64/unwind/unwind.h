@@ -9,7 +9,7 @@
 #include "format/extension.h"
 
 enum {
-    UNWIND_SAMPLE_WORK = 12000,
+    UNWIND_SAMPLE_WORK = 10000,
     UNWIND_NEW_CALLS = 16,
     UNWIND_REMEMBERED_FRAMES = 64,
     UNWIND_LARGEST_COPY = 32 * 1024,

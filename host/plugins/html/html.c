@@ -70,12 +70,13 @@ static void write_names(struct output *out, const struct profile *profile)
     end_list(out);
 }
 
-static void write_moments(struct output *out, const struct profile *profile)
+static void write_moments(struct output *out, const struct profile *profile,
+                          const struct timeline *timeline)
 {
     output_text(out, "\"loads\":[");
     for (const struct profile_load *load = profile->loads;
          load < profile->loads + profile->load_count; load++) {
-        double time = timeline_time(profile, load->log, load->loaded_tsc);
+        double time = timeline_time(timeline, load->log, load->loaded_tsc);
 
         if (time > 0)
             output_printf(out, "%.6f,%" PRIu32 ",", time, load->image);
@@ -84,7 +85,7 @@ static void write_moments(struct output *out, const struct profile *profile)
     output_text(out, "\"marks\":[");
     for (const struct profile_mark *mark = profile->marks;
          mark < profile->marks + profile->mark_count; mark++) {
-        output_printf(out, "%.6f,%u,", timeline_time(profile, mark->log, mark->tsc), mark->kind);
+        output_printf(out, "%.6f,%u,", timeline_time(timeline, mark->log, mark->tsc), mark->kind);
         put_text(out, mark->text);
     }
     end_list(out);
@@ -92,14 +93,15 @@ static void write_moments(struct output *out, const struct profile *profile)
 
 /* Samples of one path, CPU and slice of time become one cell. */
 static void write_cells(struct output *out, const struct profile *profile,
-                        const struct timeline *timeline, double duration)
+                        const struct timeline *timeline)
 {
+    const double duration = timeline->duration;
     struct map cells = {0};
 
     array_each (sample, &timeline->samples) {
         uint32_t node = timeline->node_of_stack.items[sample->stack];
         double place =
-            duration > 0 ? timeline_time(profile, sample->log, sample->tsc) / duration : 0;
+            duration > 0 ? timeline_time(timeline, sample->log, sample->tsc) / duration : 0;
         uint32_t bin = MIN((uint32_t)(place * TIME_BINS), TIME_BINS - 1U);
 
         if (node != PROFILE_NONE)
@@ -122,7 +124,6 @@ static void write_data(struct report *report)
     const struct profile *profile = report->profile;
     struct timeline *timeline = report->state;
     struct selection selection = select_only_event(report);
-    double duration = timeline_time(profile, (uint32_t)profile->log_count - 1, UINT64_MAX);
     struct output *out = report->out;
 
     timeline_build(timeline, &selection);
@@ -130,18 +131,18 @@ static void write_data(struct report *report)
     put_text(out, report_title(report));
     write_facts(out, &selection);
     write_names(out, profile);
-    write_moments(out, profile);
+    write_moments(out, profile, timeline);
     output_text(out, "\"nodes\":[");
     array_each (node, &timeline->nodes) {
         put_number(out, node->parent + 1);
         put_number(out, node->function);
     }
     end_list(out);
-    write_cells(out, profile, timeline, duration);
+    write_cells(out, profile, timeline);
     output_printf(
         out,
         "\"cpus\":%" PRIu32 ",\"bins\":%d,\"duration\":%.6f,\"calibrated\":%d,\"unit\":\"%s\"}",
-        MAX(profile->cpu_count, 1U), TIME_BINS, duration, timeline_is_calibrated(profile),
+        MAX(profile->cpu_count, 1U), TIME_BINS, timeline->duration, timeline->is_calibrated,
         unit_name(selection.event == PROFILE_NONE ? PROFILE_UNIT_SAMPLES
                                                   : profile->events[selection.event].unit));
 }

@@ -248,6 +248,8 @@ TEST(events_are_placed_by_their_constraints)
     run_session("+branches rff03", (const uint64_t[]){48, 64}, 2);
     boot_named("nehalem");
     run_session("+branch-misses", (const uint64_t[]){2}, 1);
+    assert_false(configure("r0151 r0152 r0153"));
+    assert_non_null(strstr(rig.why.text, "only the first 2 of these 3"));
     boot_named("broadwell,skid");
     run_session("r01c0", (const uint64_t[]){256}, 1);
     boot_named("lunarlake");
