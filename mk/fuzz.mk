@@ -7,8 +7,6 @@ NEEDS_fuzz = $(NEEDS_test) libclang-rt-dev
 FLAGS_fuzz := $(FLAGS_checked) -w -fsanitize=fuzzer-no-link
 $(eval $(call flavour,fuzz))
 $(BUILD)/obj/fuzz/%: CC := clang
-# glibc's obstack macros align a pointer by adding it to null.
-$(BUILD)/obj/fuzz/host/util/intern.o: FLAGS_fuzz += -fno-sanitize=pointer-overflow
 
 $(BUILD)/libfuzz.a: $(call objects,fuzz,$(filter-out host/cli/main.c host/plugins/%,$(HOST_SOURCES)) \
 	agent/options.c $(wildcard arch/x86_64/unwind/*.c))

@@ -3,13 +3,6 @@
 #include "host/util/diag.h"
 #include "host/util/paths.h"
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free  free
-
-enum {
-    STACK_CHUNK_BYTES = 1 << 20
-};
-
 struct profile *profile_new(const struct profile_options *options)
 {
     static const char *const pseudo_names[] = {"[unknown]", "[cut]", "[halted]"};
@@ -17,6 +10,12 @@ struct profile *profile_new(const struct profile_options *options)
     struct profile_state *state = profile->state = xcalloc(1, sizeof(*state));
 
     profile->options = *options;
+
+    /* Readers loop over these by pointer, and C allows no arithmetic on NULL. */
+    profile->events = xmalloc(0);
+    profile->loads = xmalloc(0);
+    profile->marks = xmalloc(0);
+    profile->thread_counts = xmalloc(0);
     state->symbols = symbols_create(&(struct symbols_options){
         .paths = options->symbol_paths,
         .path_count = options->symbol_path_count,
@@ -26,7 +25,6 @@ struct profile *profile_new(const struct profile_options *options)
         .quiet = options->quiet,
     });
     state->address_cache = xcalloc(ADDRESS_CACHE_SIZE, sizeof(*state->address_cache));
-    obstack_begin(&state->stack_storage, STACK_CHUNK_BYTES);
     for (size_t i = 0; i < ARRAY_SIZE(pseudo_names); i++)
         *PROFILE_ADD(profile, functions, function_count) =
             (struct profile_function){pseudo_names[i], PROFILE_FUNCTION_PSEUDO, PROFILE_NONE, 0, 0};
@@ -71,7 +69,7 @@ void profile_free(struct profile *profile)
     array_free(&state->stand_ins);
     array_free(&state->frames);
     map_free(&state->unknown_locations);
-    obstack_free(&state->stack_storage, NULL);
+    pool_free(&state->stack_storage);
     intern_free(&state->strings);
     symbols_destroy(state->symbols);
     free(state);
@@ -114,6 +112,7 @@ void note_limit(struct profile *profile, enum limit limit)
         [LIMIT_COUNTERS] = {PROFILE_MAX_COUNTERS, "counters"},
         [LIMIT_IMAGES] = {PROFILE_MAX_IMAGES, "distinct images"},
         [LIMIT_MAPPINGS] = {PROFILE_MAX_MAPPINGS, "images mapped at once"},
+        [LIMIT_COST] = {PROFILE_COST_BITS, "bits for the total of an event"},
     };
 
     if (!(profile->state->limits_passed >> limit & 1))

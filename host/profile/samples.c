@@ -3,9 +3,6 @@
 #include "host/profile/state.h"
 #include "host/util/hash.h"
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free  free
-
 /* What tells stacks apart starts at `thread`, and runs to the end. */
 #define KEY_OFFSET offsetof(struct profile_stack, thread)
 
@@ -94,8 +91,7 @@ static struct profile_stack *intern_stack(struct profile *profile,
             return stack;
     }
 
-    struct profile_stack *stack =
-        memcpy(obstack_alloc(&state->stack_storage, (int)size), wanted, size);
+    struct profile_stack *stack = pool_copy(&state->stack_storage, wanted, size);
 
     stack->id = (uint32_t)profile->stack_count;
     *PROFILE_ADD(profile, stacks, stack_count) = stack;
@@ -176,10 +172,18 @@ bool add_sample(struct profile *profile, const struct pmclog_callchain *record)
     uint32_t own_flags = current_log(profile)->from_agent ? record->cpuflags : 0;
     uint32_t locations[PROFILE_MAX_DEPTH];
 
-    if (!depth || depth > PROFILE_MAX_DEPTH || cpu >= PROFILE_MAX_CPUS || counter == PROFILE_NONE ||
+    if (!depth || depth > PROFILE_MAX_DEPTH || counter == PROFILE_NONE ||
         (record->cpuflags & PMCLOG_SAMPLE_MULTIPART)) {
-        if (cpu >= PROFILE_MAX_CPUS)
-            note_limit(profile, LIMIT_CPUS);
+        profile->quality.malformed++;
+        return false;
+    }
+
+    const uint32_t event = profile->counters[counter].event;
+    const uint64_t cost = cost_of(profile, counter, cpu);
+
+    if (cpu >= PROFILE_MAX_CPUS ||
+        cost > (UINT64_C(1) << PROFILE_COST_BITS) - profile->events[event].total.cost) {
+        note_limit(profile, cpu >= PROFILE_MAX_CPUS ? LIMIT_CPUS : LIMIT_COST);
         profile->quality.malformed++;
         return false;
     }
@@ -191,9 +195,9 @@ bool add_sample(struct profile *profile, const struct pmclog_callchain *record)
     bool needs_thread = profile->options.filter || (profile->options.detail & PROFILE_BY_THREAD);
     struct profile_sample sample = {
         .tsc = record->header.tsc,
-        .cost = cost_of(profile, counter, cpu),
+        .cost = cost,
         .log = (uint32_t)profile->log_count - 1,
-        .event = profile->counters[counter].event,
+        .event = event,
         .counter = counter,
         .cpu = cpu,
         .thread = needs_thread ? thread_of(profile, record->pid, record->tid) : PROFILE_NONE,

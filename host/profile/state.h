@@ -2,8 +2,6 @@
 #ifndef HOST_PROFILE_STATE_H
 #define HOST_PROFILE_STATE_H
 
-#include <obstack.h>
-
 #include "format/extension.h"
 #include "host/profile/profile.h"
 #include "host/symbols/symbols.h"
@@ -64,6 +62,7 @@ enum limit {
     LIMIT_COUNTERS,
     LIMIT_IMAGES,
     LIMIT_MAPPINGS,
+    LIMIT_COST,
 };
 
 struct profile_state {
@@ -99,7 +98,7 @@ struct profile_state {
     ARRAY(struct profile_frame) frames;
     ARRAY(struct counter_state) counters;
 
-    struct obstack stack_storage;
+    struct pool stack_storage;
     struct stack_bucket {
         uint32_t hash, id; /* the id plus 1 */
     } * buckets;

@@ -1,13 +1,10 @@
 #include "host/util/intern.h"
 
-#include <obstack.h>
-
 #include "host/util/hash.h"
 #include "host/util/memory.h"
 
 enum {
     FIRST_BUCKET_COUNT = 16,
-    STORAGE_CHUNK_SIZE = 64 * 1024
 };
 
 /* The hash is repeated here so that a probe that misses touches no item. */
@@ -37,11 +34,6 @@ static struct intern_bucket *find_bucket(const struct intern *table, const struc
 
 static void grow(struct intern *table)
 {
-    if (!table->storage) {
-        table->storage = xmalloc(sizeof(*table->storage));
-        obstack_specify_allocation(table->storage, STORAGE_CHUNK_SIZE, sizeof(uint64_t), xmalloc,
-                                   free);
-    }
     table->bucket_count = MAX(2 * table->bucket_count, (size_t)FIRST_BUCKET_COUNT);
     table->items = xrealloc(table->items, table->bucket_count / 2 * sizeof(*table->items));
     free(table->buckets);
@@ -70,10 +62,7 @@ uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size)
     struct intern_item key = make_key(bytes, size);
     struct intern_bucket *bucket = find_bucket(table, &key);
     if (!bucket->id_plus_one) {
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wsign-conversion" /* inside glibc's macro */
-        key.bytes = obstack_copy0(table->storage, key.bytes, (int)size);
-#pragma GCC diagnostic pop
+        key.bytes = pool_copy(&table->storage, key.bytes, size);
         table->items[table->count++] = key;
         *bucket = (struct intern_bucket){key.hash, table->count};
     }
@@ -101,9 +90,7 @@ const char *intern_copy(struct intern *table, const char *text)
 
 void intern_free(struct intern *table)
 {
-    if (table->storage)
-        obstack_free(table->storage, NULL);
-    free(table->storage);
+    pool_free(&table->storage);
     free(table->items);
     free(table->buckets);
     *table = (struct intern){0};

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "host/util/pool.h"
+
 #define INTERN_ABSENT UINT32_MAX
 
 struct intern_item {
@@ -21,7 +23,7 @@ struct intern {
     uint32_t count;
     struct intern_bucket *buckets;
     size_t bucket_count;
-    struct obstack *storage;
+    struct pool storage;
 };
 
 uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size);

@@ -73,6 +73,11 @@ refuses() {
     refuses "goes past the limit of 16384 counters"
 }
 
+@test "periods so long that their sum would overflow" {
+    { log_start && one_sample && log_extension 4 16 "4:0x700 2:0 2:1 8:$((1 << 63))" && log_sample 2 0x7004 && log_close; } | make_log log
+    refuses "goes past the limit of 55 bits for the total of an event"
+}
+
 @test "gprof refuses an image of over 256 MiB" {
     { log_start && log_extension 5 127 "8:0x7000 8:1 4:0xF0000000 4:0 4:4096 1:0 98=huge" && log_sample 1 0x7004; } | make_log log
     run -65 capped report log --format gprof -o gmon
