@@ -27,7 +27,7 @@ struct symbols;
 #define PROFILE_MAX_CPUS     4096
 #define PROFILE_MAX_EVENTS   256
 #define PROFILE_MAX_COUNTERS 16384 /* in one log */
-#define PROFILE_COST_BITS 55 /* for the sum of one event's periods, so that no sum overflows */
+#define PROFILE_COST_BITS    55 /* for the sum of one event's periods, so that no sum overflows */
 #define PROFILE_MAX_IMAGES   65536 /* distinct ones, in all logs */
 #define PROFILE_MAX_MAPPINGS 16384 /* at once, in the kernel or in one process */
 

@@ -42,6 +42,7 @@ static void add_candidate(struct search *search, const char *path)
 
     struct candidate candidate = {
         .path = intern_text(&search->paths, known),
+        .file_name = lbasename(intern_text(&search->paths, known)),
         .build_id = object->build_id ? intern_copy(search->names, object->build_id) : NULL,
         .code_size = object->code_end - object->code_start,
         .worth = object->worth,
@@ -93,25 +94,25 @@ static void read_places(struct search *search)
     }
 }
 
-/* Tries the start of each code section as the place where the image's code came from. */
-static bool holds_code(const struct object *object, const struct image_record *record,
-                       uint64_t *bias, uint64_t *identity)
+/* An image's code may have come from the start of any of a file's first code sections. */
+struct anchors {
+    uint64_t addresses[MOST_ANCHORS], identities[MOST_ANCHORS];
+    size_t count;
+};
+
+static struct anchors find_anchors(const struct object *object, const struct image_record *record)
 {
-    unsigned tried = 0;
+    struct anchors anchors = {0};
 
-    *identity = 0;
-    array_each (section, &object->sections) {
-        if (!section->is_code || !section->stored || tried++ == MOST_ANCHORS)
-            continue;
+    for (size_t i = 0; object && i < object->sections.count && anchors.count < MOST_ANCHORS; i++) {
+        const struct object_section *section = &object->sections.items[i];
 
-        uint64_t found = object_identity(object, section->address, record);
-
-        *identity = *identity ? *identity : found;
-        *bias = section->address - record->code_offset;
-        if (found == record->identity)
-            return true;
+        if (section->is_code && section->stored) {
+            anchors.addresses[anchors.count] = section->address;
+            anchors.identities[anchors.count++] = object_identity(object, section->address, record);
+        }
     }
-    return false;
+    return anchors;
 }
 
 static bool could_fit(const struct candidate *candidate, const struct image_record *record)
@@ -122,10 +123,12 @@ static bool could_fit(const struct candidate *candidate, const struct image_reco
 
 static bool is_named_for(const struct candidate *candidate, const struct image_record *record)
 {
-    const char *file = lbasename(candidate->path), *name = image_record_name(record);
-    size_t length = strlen(name);
+    const char *file = candidate->file_name, *name = image_record_name(record);
+    size_t length = 0;
 
-    return length && strncmp(file, name, length) == 0 && (!file[length] || file[length] == '.');
+    while (name[length] && name[length] == file[length])
+        length++;
+    return length && !name[length] && (!file[length] || file[length] == '.');
 }
 
 static void refuse(struct search *search, const struct candidate *candidate,
@@ -133,50 +136,87 @@ static void refuse(struct search *search, const struct candidate *candidate,
 {
     struct object *object = object_open(candidate->path, search->names);
     struct image_record own = *record;
-    uint64_t bias, identity = 0;
 
     own.code_size = could_fit(candidate, record)
                         ? record->code_size
                         : (uint32_t)MIN(candidate->largest_section, 1U << 28);
-    if (object)
-        holds_code(object, &own, &bias, &identity);
     diag_warn(
         "%s: is not the build of %s that ran, so it is not used: its code has identity %016" PRIx64
         ", and the image's has %016" PRIx64,
-        candidate->path, image_record_name(record), identity, record->identity);
+        candidate->path, image_record_name(record), find_anchors(object, &own).identities[0],
+        record->identity);
     object_close(object);
+}
+
+static void try_candidate(struct search *search, const struct candidate *candidate,
+                          const struct image_record *record, struct match *best)
+{
+    if ((best->code && candidate->worth <= best->code->worth) || !could_fit(candidate, record))
+        return;
+
+    struct object *object = object_open(candidate->path, search->names);
+    const struct anchors anchors = find_anchors(object, record);
+
+    for (size_t i = 0; i < anchors.count; i++) {
+        if (anchors.identities[i] == record->identity) {
+            object_close(best->code);
+            *best = (struct match){object, object, anchors.addresses[i] - record->code_offset};
+            return;
+        }
+    }
+    object_close(object);
+}
+
+/* The best file that may hold the code, or NULL. A file is hashed once for each size of code. */
+static const struct candidate *find_by_identity(struct search *search,
+                                                const struct image_record *record)
+{
+    const uint64_t shape = map_pair(record->flags, record->code_size);
+
+    for (uint64_t *done = map_slot(&search->hashed_by_shape, shape);
+         *done < search->candidates.count; ++*done) {
+        const struct candidate *candidate = &search->candidates.items[*done];
+        struct object *object =
+            could_fit(candidate, record) ? object_open(candidate->path, search->names) : NULL;
+        const struct anchors anchors = find_anchors(object, record);
+
+        for (size_t i = 0; i < anchors.count; i++) {
+            uint64_t *best = map_slot(&search->best_by_identity, anchors.identities[i] ^ shape);
+
+            if (!*best || candidate->worth > search->candidates.items[*best - 1].worth)
+                *best = *done + 1;
+        }
+        object_close(object);
+    }
+
+    const uint64_t number = map_get(&search->best_by_identity, record->identity ^ shape);
+
+    return number ? &search->candidates.items[number - 1] : NULL;
 }
 
 struct match search_image(struct search *search, const struct image_record *record)
 {
     const struct candidate *namesake = NULL;
     struct match best = {0};
-    uint64_t bias, identity;
 
     if (!record->identity)
         return best;
     read_places(search);
 
     /* Files of the image's own name go first: the same code can be linked into two. */
-    for (int pass = 0; pass < 2; pass++) {
-        array_each (candidate, &search->candidates) {
-            if (is_named_for(candidate, record) == pass ||
-                (best.code && candidate->worth <= best.code->worth))
-                continue;
-            if (!pass && candidate->worth >= WORTH_SYMBOLS)
-                namesake = candidate;
-
-            struct object *object =
-                could_fit(candidate, record) ? object_open(candidate->path, search->names) : NULL;
-
-            if (object && holds_code(object, record, &bias, &identity)) {
-                object_close(best.code);
-                best = (struct match){object, object, bias};
-            } else {
-                object_close(object);
-            }
-        }
+    array_each (candidate, &search->candidates) {
+        if (!is_named_for(candidate, record))
+            continue;
+        if (candidate->worth >= WORTH_SYMBOLS)
+            namesake = candidate;
+        try_candidate(search, candidate, record, &best);
     }
+
+    const struct candidate *other =
+        best.code && best.code->worth == WORTH_LINES ? NULL : find_by_identity(search, record);
+
+    if (other)
+        try_candidate(search, other, record, &best);
     if (best.code) {
         best.symbols = search_debug_file(search, best.code);
         output_protect_path(best.code->path);
@@ -215,5 +255,7 @@ void search_free(struct search *search)
         free(place->path);
     array_free(&search->places);
     array_free(&search->candidates);
+    map_free(&search->hashed_by_shape);
+    map_free(&search->best_by_identity);
     intern_free(&search->paths);
 }

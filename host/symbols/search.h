@@ -3,6 +3,7 @@
 #define HOST_SYMBOLS_SEARCH_H
 
 #include "host/symbols/object.h"
+#include "host/util/map.h"
 
 struct search {
     struct intern *names;
@@ -13,9 +14,11 @@ struct search {
     })
     places;
     size_t places_read;
-    struct intern paths; /* each file is a candidate once */
+    struct map hashed_by_shape;  /* how many candidates have been, for one size and kind of code */
+    struct map best_by_identity; /* with the shape mixed in; a candidate's index plus 1 */
+    struct intern paths;         /* each file is a candidate once */
     ARRAY(struct candidate {
-        const char *path, *build_id;
+        const char *path, *file_name, *build_id;
         uint64_t code_size, largest_section;
         enum object_worth worth;
     })

@@ -10,10 +10,9 @@ capped() {
     prlimit --as=$((512 << 20)) --cpu=20 "$BUILD/pmckit" "$@"
 }
 
-# repeat COUNT LINE: the line for mklog so many times, with @ as a number that counts down to 1.
+# repeat COUNT LINES: with @ as a number that counts down to 1.
 repeat() {
-    awk -v count="$1" -v line="$2" 'BEGIN { n = split(line, parts, "@")
-        for (; count; count--) { for (i = 1; i < n; i++) printf "%s%x", parts[i], count; print parts[n] } }'
+    seq "$1" -1 1 | log_each "$2"
 }
 
 one_sample() {
@@ -44,7 +43,7 @@ refuses() {
 }
 
 @test "4,096 CPUs" {
-    { log_start && one_sample && FLAGS=0x@0000 log_sample 1 0x7004 | repeat 4095 "$(cat)" && log_close; } | make_log log
+    { log_start && one_sample && repeat 4095 "$(FLAGS=0x@0000 log_sample 1 0x7004)" && log_close; } | make_log log
     accepts 4096
     for format in text html firefox pprof callgraph; do
         capped report log --split-cpus --format "$format" -o out
@@ -87,8 +86,7 @@ refuses() {
 @test "half a million stored names in falling order, and 50,000 sessions, stay within the caps" {
     { log_start && one_sample && repeat 500000 "$(log_symbol 0x7000 0x@0 name@)" && log_close; } | make_log log
     accepts 1
-    session=$(log_start && one_sample)
-    { awk -v session="$session" 'BEGIN { for (i = 0; i < 50000; i++) print session }' && log_sample 200000 0x7004; } | make_log log
+    { repeat 50000 "$(log_start && one_sample)" && log_sample 200000 0x7004; } | make_log log
     for format in text html firefox; do
         capped report log --format "$format" -o "$format"
     done

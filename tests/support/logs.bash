@@ -44,3 +44,9 @@ log_symbol() {
 log_close() {
     echo 1
 }
+
+# log_each LINES: those lines for each number on standard input, which replaces each @ in hex.
+log_each() {
+    awk -v lines="$1" 'BEGIN { count = split(lines, parts, "@") }
+        { for (i = 1; i < count; i++) printf "%s%x", parts[i], $1; print parts[count] }'
+}
