@@ -17,7 +17,7 @@ FLAGS_checked := $(HOSTED_FLAGS) -O1 -g $(SANITIZERS)
 $(eval $(call flavour,host))
 $(eval $(call flavour,checked))
 
-PRODUCTS += $(if $(wildcard host/cli/main.c),$(BUILD)/pmckit)
+PRODUCTS += $(BUILD)/pmckit
 
 $(BUILD)/pmckit: $(call objects,host,$(HOST_SOURCES))
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)

@@ -9,7 +9,7 @@ BENCHMARKS := $(sort $(wildcard tests/bench/*.sh))
 # Each file in tests/qemu/guests is one UEFI program.
 GUESTS := $(patsubst tests/qemu/guests/%.c,$(BUILD)/tests/guests/%,$(wildcard tests/qemu/guests/*.c))
 $(GUESTS:=.so): $(BUILD)/tests/guests/%.so: $(BUILD)/obj/efi/tests/qemu/guests/%.o
-TEST_INPUTS += $(PRODUCTS) $(if $(wildcard host/cli/main.c),$(BUILD)/pmckit-checked) $(GUESTS:=.efi)
+TEST_INPUTS += $(PRODUCTS) $(BUILD)/pmckit-checked $(GUESTS:=.efi)
 
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/checked/%.o $(BUILD)/libchecked.a
 	@mkdir -p $(@D)

@@ -13,7 +13,7 @@ $(BUILD)/libhost.a: $(call objects,host,$(filter-out host/cli/main.c,$(HOST_SOUR
 
 $(TOOLS): $(BUILD)/%: $(BUILD)/obj/host/%.o $(BUILD)/libhost.a
 	@mkdir -p $(@D)
-	$(Q)$(CC) -o $@ $^ $(TOOL_LIBS) $(HOST_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) $(HOST_LIBS)
 
 PACKAGES_bench += time
 BENCH_INPUTS += $(BUILD)/tests/kernel.elf $(BUILD)/examples/kernel-picolibc.elf

@@ -119,10 +119,22 @@ EFI_FILE *file_open(struct span name, uint64_t mode)
     return open_path(path_of_file(name), mode);
 }
 
+static void blank_comments(char *text)
+{
+    for (bool at_start = true, in_comment = false; *text; text++) {
+        const bool ends_line = *text == '\n' || *text == '\r';
+
+        in_comment = !ends_line && (in_comment || (at_start && *text == '#'));
+        at_start = ends_line || (at_start && (uint8_t)*text <= ' ');
+        if (in_comment)
+            *text = ' ';
+    }
+}
+
 bool read_options_file(char *text, uint32_t size, struct message *why)
 {
     EFI_FILE *file = open_path(path_beside_agent(span_of("pmckit.cfg")), EFI_FILE_MODE_READ);
-    CHAR16 wide[1024] = {0};
+    CHAR16 wide[OPTIONS_FILE_BYTES / 2] = {0};
     const char *bytes = (const char *)wide;
     UINTN length = sizeof wide - sizeof *wide;
 
@@ -143,5 +155,6 @@ bool read_options_file(char *text, uint32_t size, struct message *why)
     else
         span_copy(text, size,
                   span_of(__builtin_memcmp(bytes, "\xEF\xBB\xBF", 3) ? bytes : bytes + 3));
+    blank_comments(text);
     return true;
 }

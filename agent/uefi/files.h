@@ -10,7 +10,12 @@ EFI_DEVICE_PATH *path_of_file(struct span name);
 
 EFI_FILE *file_open(struct span name, uint64_t mode);
 
-/* Reads pmckit.cfg, in UTF-8 or UTF-16. With no such file, the text is empty. */
+enum {
+    OPTIONS_FILE_BYTES = 4096
+};
+
+/* Reads pmckit.cfg, in UTF-8 or UTF-16, without its comments. With no such file, the text is empty.
+ */
 bool read_options_file(char *text, uint32_t size, struct message *why);
 
 /* The log as a file. An existing one is kept as NAME.old. */

@@ -47,7 +47,7 @@ static struct span without_own_name(struct span text)
 
 bool port_read_command_line(struct command_line *line, struct message *why)
 {
-    static char text[4096];
+    static char text[2 * OPTIONS_FILE_BYTES]; /* UTF-8 can be longer than UTF-16 */
     struct span probe, word;
 
     narrow(text, sizeof text, firmware.loaded->LoadOptions,

@@ -7,6 +7,7 @@
 #include <regex.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "host/util/diag.h"
 #include "host/util/paths.h"
@@ -21,22 +22,38 @@ enum map_column {
     COLUMNS,
 };
 
-static const char *text_of(const json_t *event, const char *key)
+struct entry {
+    const json_t *fields;
+    const char *path;
+};
+
+static const char *text_of(const struct entry *event, const char *key)
 {
-    const char *text = json_string_value(json_object_get(event, key));
+    const char *text = json_string_value(json_object_get(event->fields, key));
 
     return text ? text : "";
 }
 
 /* Where a field lists alternatives, such as "0xB7, 0xBB", this is the first. */
-static uint64_t number_of(const json_t *event, const char *key)
+static uint64_t number_of(const struct entry *event, const char *key)
 {
+    const json_t *value = json_object_get(event->fields, key);
     const char *text = text_of(event, key);
+    char *rest;
 
-    return strtoull(text, NULL, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    if (json_is_integer(value))
+        return (uint64_t)json_integer_value(value);
+    text += strspn(text, " ");
+
+    uint64_t number = strtoull(text, &rest, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+
+    if (!strchr(", ", *rest))
+        diag_fail(EX_DATAERR, "%s: the %s of %s is '%s'; write it in decimal, or in hex after 0x",
+                  event->path, key, text_of(event, "EventName"), text);
+    return number;
 }
 
-static uint64_t counters_of(const json_t *event)
+static uint64_t counters_of(const struct entry *event)
 {
     uint64_t counters = 0;
 
@@ -49,7 +66,7 @@ static uint64_t counters_of(const json_t *event)
     return counters;
 }
 
-static bool is_for_core(const json_t *event, const struct cpu_description *cpu)
+static bool is_for_core(const struct entry *event, const struct cpu_description *cpu)
 {
     const char *unit = text_of(event, "Unit");
     bool is_efficient = cpu->core_id >> CORE_TYPE_SHIFT == CORE_TYPE_EFFICIENT;
@@ -57,7 +74,7 @@ static bool is_for_core(const json_t *event, const struct cpu_description *cpu)
     return !*unit || strcmp(unit, is_efficient ? "cpu_atom" : "cpu_core") == 0;
 }
 
-static void add_event(vendor_events *events, const json_t *event)
+static void add_event(vendor_events *events, const struct entry *event)
 {
     uint64_t code = number_of(event, "EventCode");
     struct vendor_event *added = array_add(events);
@@ -77,26 +94,42 @@ static void add_event(vendor_events *events, const json_t *event)
         number_of(event, "MSRIndex") || number_of(event, "AnyThread") || number_of(event, "Equal");
 }
 
+/* The file as a string, without a byte order mark. The caller frees it. */
+static char *read_text(const char *path)
+{
+    size_t size = 0;
+    const char *bytes = map_file(path, &size);
+
+    if (!bytes)
+        diag_fail(EX_NOINPUT, "%s: cannot read: %m", path);
+    if (memchr(bytes, 0, size))
+        diag_fail(EX_DATAERR, "%s: holds NUL bytes; save it as UTF-8, not UTF-16", path);
+
+    size_t mark = size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    char *text = xmemdup(bytes + mark, size - mark, size - mark + 1);
+
+    unmap_file(bytes, size);
+    return text;
+}
+
 static void load_file(vendor_events *events, const char *path, const struct cpu_description *cpu)
 {
-    size_t size = 0, index;
-    const char *text = map_file(path, &size);
-    size_t mark = text && size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    char *text = read_text(path);
     json_error_t error;
-    json_t *root = text ? json_loadb(text + mark, size - mark, 0, &error) : NULL, *event;
+    json_t *root = json_loads(text, 0, &error), *event;
+    size_t index;
 
-    if (!text)
-        diag_fail(EX_NOINPUT, "%s: cannot read: %m", path);
     if (!root)
-        diag_fail(EX_DATAERR, "%s: line %d: %s%s", path, error.line, error.text,
-                  memchr(text, 0, size) ? "; save it as UTF-8, not UTF-16" : "");
+        diag_fail(EX_DATAERR, "%s: line %d: %s", path, error.line, error.text);
     json_array_foreach(json_is_array(root) ? root : json_object_get(root, "Events"), index, event)
     {
-        if (*text_of(event, "EventName") && is_for_core(event, cpu))
-            add_event(events, event);
+        const struct entry entry = {event, path};
+
+        if (*text_of(&entry, "EventName") && is_for_core(&entry, cpu))
+            add_event(events, &entry);
     }
     json_decref(root);
-    unmap_file(text, size);
+    free(text);
 }
 
 static void load_path(vendor_events *events, const char *path, const struct cpu_description *cpu)
@@ -141,22 +174,39 @@ static bool row_matches(char *const row[COLUMNS], const struct cpu_description *
            pattern_matches(row[COLUMN_PATTERN], cpu);
 }
 
-/* Returns the path that the map gives for the CPU, or NULL. */
-static char *read_map(FILE *map, const char *folder, const struct cpu_description *cpu)
+/* A spreadsheet may have saved the map with other separators, and with quotes. */
+static char *next_cell(char **rest)
 {
-    char *line = NULL, *path = NULL;
-    size_t capacity = 0;
+    char *cell = *rest ? strsep(rest, ",;\t") : "";
 
-    while (!path && getline(&line, &capacity, map) > 0) {
-        char *rest = line + (strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0), *row[COLUMNS];
+    cell += strspn(cell, " \"");
+    for (size_t length = strlen(cell); length && strchr(" \"", cell[length - 1]);)
+        cell[--length] = '\0';
+    return cell;
+}
 
-        rest[strcspn(rest, "\r\n")] = '\0';
+/* Returns the path that the map gives for the CPU. */
+static char *read_map(const char *name, const char *folder, const struct cpu_description *cpu)
+{
+    char *text = read_text(name), *lines = text, *path = NULL;
+    bool is_a_map = false;
+
+    while (lines && !path) {
+        char *rest = strsep(&lines, "\r\n"), *row[COLUMNS];
+
         for (int column = 0; column < COLUMNS; column++)
-            row[column] = rest ? strsep(&rest, ",") : "";
+            row[column] = next_cell(&rest);
+        is_a_map |= strcasestr(row[COLUMN_TYPE], "core") != NULL;
         if (row_matches(row, cpu))
-            path = xasprintf("%s/%s", folder, row[COLUMN_FILE]);
+            path = xasprintf("%s/%s", folder, row[COLUMN_FILE] + (*row[COLUMN_FILE] == '/'));
     }
-    free(line);
+    free(text);
+    if (!is_a_map)
+        diag_fail(EX_DATAERR,
+                  "%s: has no row with a model, a version, a file and 'core', in that order", name);
+    if (!path)
+        diag_fail(EX_DATAERR, "%s: has no events for %.12s-%u-%X", name, cpu->vendor_name,
+                  cpu->family, cpu->model);
     return path;
 }
 
@@ -168,16 +218,11 @@ vendor_events vendor_events_load(const char *folder, const struct cpu_descriptio
     for (size_t i = 0; i < ARRAY_SIZE(insides); i++) {
         char *home = xasprintf("%s%s", folder, insides[i]),
              *name = xasprintf("%s/mapfile.csv", home);
-        FILE *map = fopen(name, "re");
-        char *path = map ? read_map(map, home, cpu) : NULL;
+        char *path = access(name, F_OK) == 0 ? read_map(name, home, cpu) : NULL;
 
-        if (map && !path)
-            diag_fail(EX_DATAERR, "%s: has no events for %.12s-%u-%X", name, cpu->vendor_name,
-                      cpu->family, cpu->model);
         free(home);
         free(name);
-        if (map) {
-            fclose(map);
+        if (path) {
             load_path(&events, path, cpu);
             free(path);
             return events;

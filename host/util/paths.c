@@ -69,8 +69,10 @@ const void *map_file(const char *path, size_t *size)
         return NULL;
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
         *size = (size_t)status.st_size;
+        errno = ENODATA;
         /* Writable, though private: libelf converts some structures in place. */
-        bytes = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+        if (*size)
+            bytes = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
     } else {
         errno = EINVAL;
     }

@@ -101,6 +101,19 @@ END
     same "$(jq -c '[.events[].total / 1e6 | round]' <<<"$output")" "[20,0,20,20]"
 }
 
+@test "event files as a spreadsheet saves them, or a person types them" {
+    mkdir -p events/SKL
+    printf '"Family-model";"Version";"Filename";"EventType"\r"GenuineIntel-6-5E"; "V1"; "SKL"; "core"\r' >events/mapfile.csv
+    echo '[{"EventName": "inst_retired.any_p", "EventCode": 192, "UMask": " 0x00"}]' >events/SKL/core.json
+    same "$(echo inst_retired.any_p | PMCKIT_EVENTS=events "$TOOLS/check_events" skylake skl)" "compared 1 different 0"
+    sed -i 's/192/"C0"/' events/SKL/core.json
+    run -65 pmckit list --pmu skylake --events events
+    contains "$output" "core.json: the EventCode of inst_retired.any_p is 'C0'"
+    echo "SKL,GenuineIntel-6-5E,core" >events/mapfile.csv
+    run -65 pmckit list --pmu skylake --events events
+    contains "$output" "mapfile.csv: has no row with a model"
+}
+
 @test "built-in event names agree with libpfm4" {
     for pair in core2:core haswell:hsw skylake:skl; do
         read -r _ compared _ different < <(pmckit list --pmu "${pair%:*}" | "$TOOLS/check_events" "${pair%:*}" "${pair#*:}" | tail -1)

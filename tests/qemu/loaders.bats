@@ -39,7 +39,7 @@ OVMF=/usr/share/ovmf/OVMF.fd
 @test "the launcher's log on the ESP survives ExitBootServices, with options in UTF-16" {
     truncate -s 16M esp && mformat -i esp -T 32768 -h 16 -s 32 ::
     mmd -i esp ::EFI ::EFI/BOOT
-    printf '%s\r\n' '-F 5000' '' 'ending.efi exit' | iconv -t UTF-16 >pmckit.cfg
+    printf '%s\r\n' '# Füße zuerst' '-F 5000' '' '  # -F 1' 'ending.efi exit' | iconv -t UTF-16 >pmckit.cfg
     echo earlier >pmckit.pmclog
     mcopy -i esp "$LIB/pmckit.efi" ::EFI/BOOT/BOOTX64.EFI
     mcopy -i esp "$GUESTS/ending.efi" pmckit.cfg pmckit.pmclog ::EFI/BOOT
