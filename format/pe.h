@@ -73,8 +73,7 @@ struct pe_codeview {
 /* Returns false unless the bytes start with the headers of an x86-64 PE32+ image. */
 bool pe_open(struct pe_image *pe, const void *bytes, size_t size, bool loaded);
 
-/* The `size` bytes at an address relative to the image's base, or NULL if they are not all there.
- */
+/* The `size` bytes at an address relative to the image's base, or NULL if any is missing. */
 const void *pe_bytes(const struct pe_image *pe, uint32_t address, uint32_t size);
 
 static inline bool pe_section_is_code(const struct pe_section *section)

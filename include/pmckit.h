@@ -54,8 +54,7 @@ struct pmckit_config {
 /* Attaches this CPU as CPU 0, and starts sampling unless the options say --idle. */
 bool pmckit_init(const struct pmckit_config *config);
 
-/* Once on each further CPU, after its IDT and task register are loaded. Returns its number or -1.
- */
+/* Once on each further CPU, after its IDT and task register are set. Returns its number or -1. */
 int pmckit_attach_cpu(struct pmckit_range stack);
 
 /* Puts back all that the agent changed on this CPU. */
@@ -118,8 +117,7 @@ struct pmckit_registers {
     uint64_t rip, cs;
 };
 
-/* With `own_nmi_handler`, for every NMI. It needs 6 KiB of stack. False: the NMI is the kernel's.
- */
+/* With `own_nmi_handler`, for every NMI. It needs 6 KiB of stack. False: it is the kernel's. */
 bool pmckit_handle_nmi(unsigned cpu, const struct pmckit_registers *registers);
 
 #pragma GCC visibility pop

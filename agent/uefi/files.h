@@ -14,8 +14,7 @@ enum {
     OPTIONS_FILE_BYTES = 4096
 };
 
-/* Reads pmckit.cfg, in UTF-8 or UTF-16, without its comments. With no such file, the text is empty.
- */
+/* Reads pmckit.cfg, in UTF-8 or UTF-16, without its comments. With none, the text is empty. */
 bool read_options_file(char *text, uint32_t size, struct message *why);
 
 /* The log as a file. An existing one is kept as NAME.old. */

@@ -38,8 +38,7 @@ void firmware_print(const char *text);
         firmware_print(line_.text);                                                                \
     } while (0)
 
-/* Between UTF-16 and UTF-8. Both end the result with a NUL, cut it to fit, and return its length.
- */
+/* Between UTF-16 and UTF-8. Both cut the result to fit, add a NUL and return its length. */
 size_t narrow(char *text, size_t size, const CHAR16 *wide, size_t wide_count);
 size_t widen(CHAR16 *wide, size_t wide_count, struct span text);
 

@@ -1,5 +1,4 @@
-/* `pmckit list`, `start` and `stop` in the UEFI Shell, through the same requests that a host sends.
- */
+/* `pmckit list`, `start` and `stop` in the UEFI Shell, through the requests that a host sends. */
 #include "agent/control.h"
 #include "agent/uefi/files.h"
 #include "agent/uefi/port.h"

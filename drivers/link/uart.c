@@ -104,8 +104,7 @@ bool uart_parse_address(struct span text, uintptr_t mmio_offset, struct uart_add
     return true;
 }
 
-/* A change of rate or FIFO mode garbles what is being sent, and a busy DesignWare port ignores it.
- */
+/* A change of rate or FIFO mode garbles bytes in flight, and a busy DesignWare port ignores it. */
 static void wait_until_idle(const struct uart *uart)
 {
     for (unsigned polls = 0; polls < MOST_IDLE_POLLS && !(get(uart, LINE_STATUS) & LINE_IDLE);)

@@ -1,5 +1,4 @@
-/* Turns frames back into records. A sample that rests on anything missed is counted, not guessed.
- */
+/* Turns frames back into records. A sample that rests on a gap is counted, not guessed. */
 #ifndef FORMAT_WIRE_DECODER_H
 #define FORMAT_WIRE_DECODER_H
 

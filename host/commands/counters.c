@@ -1,9 +1,9 @@
 /* stat, list, start and stop: the commands that count. */
 #include "format/control.h"
-#include "host/cli/collect.h"
 #include "host/cli/command.h"
-#include "host/cli/target_options.h"
+#include "host/commands/common/target_options.h"
 #include "host/report/counts.h"
+#include "host/target/collect.h"
 #include "host/util/memory.h"
 
 struct settings {

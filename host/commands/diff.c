@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "host/cli/command.h"
-#include "host/cli/profile_options.h"
-#include "host/cli/quality_options.h"
+#include "host/commands/common/profile_options.h"
+#include "host/commands/common/quality_options.h"
 #include "host/report/amount.h"
 #include "host/report/comparison.h"
 #include "host/report/flame.h"

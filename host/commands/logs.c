@@ -3,7 +3,7 @@
 
 #include "format/extension.h"
 #include "host/cli/command.h"
-#include "host/cli/profile_options.h"
+#include "host/commands/common/profile_options.h"
 #include "host/log/printer.h"
 #include "host/log/reader.h"
 #include "host/util/array.h"

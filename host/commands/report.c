@@ -1,6 +1,6 @@
 #include "host/cli/command.h"
-#include "host/cli/profile_options.h"
-#include "host/plugins/plugin.h"
+#include "host/commands/common/profile_options.h"
+#include "host/report/plugin.h"
 #include "host/util/output.h"
 
 struct settings {

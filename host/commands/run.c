@@ -2,13 +2,13 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "host/cli/collect.h"
 #include "host/cli/command.h"
-#include "host/cli/profile_options.h"
-#include "host/cli/quality_options.h"
-#include "host/cli/target_options.h"
-#include "host/plugins/plugin.h"
+#include "host/commands/common/profile_options.h"
+#include "host/commands/common/quality_options.h"
+#include "host/commands/common/target_options.h"
 #include "host/report/facts.h"
+#include "host/report/plugin.h"
+#include "host/target/collect.h"
 #include "host/top/top.h"
 #include "host/util/memory.h"
 #include "host/util/output.h"

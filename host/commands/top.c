@@ -1,7 +1,7 @@
 #include "host/top/top.h"
 #include "host/cli/command.h"
-#include "host/cli/profile_options.h"
-#include "host/cli/target_options.h"
+#include "host/commands/common/profile_options.h"
+#include "host/commands/common/target_options.h"
 #include "host/util/output.h"
 
 struct settings {

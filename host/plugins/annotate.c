@@ -187,8 +187,7 @@ static bool has_function(struct profile *profile, uint32_t location, const char 
     return false;
 }
 
-/* Of the functions that have the name or hold an inlined copy of it, the one with the most samples.
- */
+/* Of the functions that have the name or hold an inlined copy of it, the most sampled. */
 static uint32_t choose_function(struct profile *profile, uint32_t event, const char *name)
 {
     struct map costs = {0};

@@ -1,8 +1,8 @@
 /* pmcstat -m and -a: a line for each sample, or for each of its frames, in the order of the log. */
 #include <inttypes.h>
 
-#include "host/plugins/plugin.h"
 #include "host/report/places.h"
+#include "host/report/plugin.h"
 #include "host/util/array.h"
 #include "host/util/escape.h"
 

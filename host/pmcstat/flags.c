@@ -1,7 +1,7 @@
 #include "host/pmcstat/flags.h"
 
 #include "host/cli/command.h"
-#include "host/cli/target_options.h"
+#include "host/commands/common/target_options.h"
 #include "host/util/memory.h"
 
 enum {

@@ -4,8 +4,8 @@
 
 #include <limits.h>
 
-#include "host/cli/profile_options.h"
-#include "host/plugins/plugin.h"
+#include "host/commands/common/profile_options.h"
+#include "host/report/plugin.h"
 #include "host/top/top.h"
 
 struct pmcstat_flags {

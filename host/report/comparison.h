@@ -1,5 +1,4 @@
-/* Two profiles' functions, matched by name, since addresses and file names change between builds.
- */
+/* Two profiles' functions, matched by name, as addresses and paths change between builds. */
 #ifndef HOST_REPORT_COMPARISON_H
 #define HOST_REPORT_COMPARISON_H
 

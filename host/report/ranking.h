@@ -16,8 +16,7 @@ struct ranked {
 
 typedef ARRAY(struct ranked) ranked_list;
 
-/* Both lists are by falling self cost. "[unknown]" and "[halted]" appear in both; "[cut]" in none.
- */
+/* Both lists are by falling self cost. "[unknown]" and "[halted]" are in both; "[cut]" in none. */
 struct ranking {
     ranked_list functions;
     ranked_list images;

@@ -2,7 +2,7 @@
 #ifndef HOST_REPORT_SELECTION_H
 #define HOST_REPORT_SELECTION_H
 
-#include "host/plugins/plugin.h"
+#include "host/report/plugin.h"
 
 #define EVERY_CPU PROFILE_NONE
 

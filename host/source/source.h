@@ -45,7 +45,7 @@ struct source_status {
 
 /*
  * `name` is a serial device, a file, "-", shm:FILE, unix:PATH or tcp:HOST:PORT. Only listens: see
- * host/source/target.h to boot or start a target. Exits with a message if it cannot be opened.
+ * host/target/target.h to boot or start a target. Exits with a message if it cannot be opened.
  */
 struct source *source_open(const char *name, const struct source_options *options);
 

@@ -1,5 +1,4 @@
-/* Lines and inlined calls from an ELF file's DWARF. Each unit is indexed once, when first needed.
- */
+/* Lines and inlined calls from an ELF file's DWARF. A unit is indexed when first needed. */
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 

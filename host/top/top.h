@@ -2,7 +2,7 @@
 #ifndef HOST_TOP_TOP_H
 #define HOST_TOP_TOP_H
 
-#include "host/cli/collect.h"
+#include "host/target/collect.h"
 
 /* What the profile must keep. */
 #define TOP_DETAIL (PROFILE_STACKS | PROFILE_BY_CPU | PROFILE_BY_THREAD | PROFILE_BY_ADDRESS)

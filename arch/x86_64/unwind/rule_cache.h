@@ -1,5 +1,4 @@
-/* Rules by address, two ways a set. Each hit is checked against the code, which may have changed.
- */
+/* Rules by address, two ways a set. Each hit is checked, as the code may have changed. */
 #ifndef ARCH_X86_64_UNWIND_RULE_CACHE_H
 #define ARCH_X86_64_UNWIND_RULE_CACHE_H
 

@@ -1,5 +1,4 @@
-/* The usual sample: each frame has a plain rule, and the outer ones are those of the last sample.
- */
+/* The usual sample: each frame has a plain rule, and the outer ones are the last sample's. */
 #include "arch/x86_64/unwind/walk.h"
 
 void unwinder_init(struct unwinder *unwinder, const struct unwind_space *space, void *cache,

@@ -1,5 +1,4 @@
-/* usage: processors [INSTRUCTIONS [WAKE_UPS]]. Each CPU does work of its own, through MP services.
- */
+/* usage: processors [INSTRUCTIONS [WAKE_UPS]]. Each CPU does its own work, by MP services. */
 #include "tests/qemu/guests/work.h"
 
 struct mp_services {

@@ -1,4 +1,4 @@
-#include "host/cli/profile_options.h"
+#include "host/commands/common/profile_options.h"
 
 #include "host/cli/command.h"
 

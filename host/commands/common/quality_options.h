@@ -1,6 +1,6 @@
 /* The limits of host/report/gate.h as options. Start from QUALITY_LIMITS_DEFAULT. */
-#ifndef HOST_CLI_QUALITY_OPTIONS_H
-#define HOST_CLI_QUALITY_OPTIONS_H
+#ifndef HOST_COMMANDS_COMMON_QUALITY_OPTIONS_H
+#define HOST_COMMANDS_COMMON_QUALITY_OPTIONS_H
 
 #include "host/cli/options.h"
 #include "host/report/gate.h"

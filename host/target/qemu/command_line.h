@@ -1,8 +1,8 @@
 /* QEMU's command line for a request, and the descriptors that it names. */
-#ifndef HOST_QEMU_COMMAND_LINE_H
-#define HOST_QEMU_COMMAND_LINE_H
+#ifndef HOST_TARGET_QEMU_COMMAND_LINE_H
+#define HOST_TARGET_QEMU_COMMAND_LINE_H
 
-#include "host/source/target.h"
+#include "host/target/target.h"
 #include "host/util/array.h"
 
 struct qemu_command {

@@ -1,8 +1,8 @@
-#include "host/source/target.h"
+#include "host/target/target.h"
 
 #include "format/control.h"
 #include "host/cli/command.h"
-#include "host/qemu/program.h"
+#include "host/target/qemu/program.h"
 #include "host/util/diag.h"
 #include "host/util/memory.h"
 
@@ -91,8 +91,7 @@ struct source *target_open(const struct target_request *request)
     struct measurement named = *measurement;
     struct control_reply reply;
 
-    /* With nothing named, an idle agent is started, and a running or unreachable one listened to.
-     */
+    /* With nothing named, an idle agent is started, and any other listened to. */
     named.usual_counts = false;
     if (measurement_is_asked(&named) ||
         (source_request(source, "status 0", &reply) && !reply.running &&

@@ -1,15 +1,15 @@
 /*
  * Gets a measurement going, for run, record, top, stat and pmcstat: boots a target in QEMU, or
  * starts a live one through the control channel. Either way the result is a source of records.
- * The option groups that fill these structs are in host/cli/target_options.h.
+ * The option groups that fill these structs are in host/commands/common/target_options.h.
  */
-#ifndef HOST_SOURCE_TARGET_H
-#define HOST_SOURCE_TARGET_H
+#ifndef HOST_TARGET_TARGET_H
+#define HOST_TARGET_TARGET_H
 
 #include "host/cli/options.h"
 #include "host/events/events.h"
-#include "host/qemu/boot.h"
 #include "host/source/source.h"
+#include "host/target/qemu/boot.h"
 
 enum {
     MAX_REQUESTED_EVENTS = 32

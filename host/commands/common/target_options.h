@@ -1,9 +1,9 @@
 /* Option groups shared by the commands that reach a target. */
-#ifndef HOST_CLI_TARGET_OPTIONS_H
-#define HOST_CLI_TARGET_OPTIONS_H
+#ifndef HOST_COMMANDS_COMMON_TARGET_OPTIONS_H
+#define HOST_COMMANDS_COMMON_TARGET_OPTIONS_H
 
 #include "host/cli/options.h"
-#include "host/source/target.h"
+#include "host/target/target.h"
 
 /* All of these fill a struct target_request. */
 extern const struct option_group sampling_group;    /* -e, --count, -n, -F, --agent */

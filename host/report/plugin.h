@@ -5,8 +5,8 @@
  *     report_set_new, report_set_add..., report_set_start,
  *     profile_read_log... (or profile_begin_log and profile_add_record...), report_set_finish
  */
-#ifndef HOST_PLUGINS_PLUGIN_H
-#define HOST_PLUGINS_PLUGIN_H
+#ifndef HOST_REPORT_PLUGIN_H
+#define HOST_REPORT_PLUGIN_H
 
 #include "host/profile/profile.h"
 

@@ -1,4 +1,4 @@
-#include "host/qemu/program.h"
+#include "host/target/qemu/program.h"
 
 #include <elf.h>
 #include <sys/mman.h>

@@ -1,10 +1,9 @@
-/* The loop that run, record, top, stat and pmcstat share: from a source into a profile and a log.
- */
-#ifndef HOST_CLI_COLLECT_H
-#define HOST_CLI_COLLECT_H
+/* The loop that run, record, top, stat and pmcstat share: from a source to a profile and log. */
+#ifndef HOST_TARGET_COLLECT_H
+#define HOST_TARGET_COLLECT_H
 
 #include "host/profile/recorder.h"
-#include "host/source/target.h"
+#include "host/target/target.h"
 
 struct collection {
     struct source *source;
@@ -20,8 +19,7 @@ struct collection {
 /* Runs until the source ends, and closes it and the recorder. Returns the exit status. */
 int collect(const struct collection *collection);
 
-/* Takes the operand as the request's TARGET or SOURCE, and the words after "--" as its arguments.
- */
+/* Takes the operand as the request's TARGET or SOURCE, and the words after "--" as arguments. */
 void request_from_arguments(struct target_request *request, const struct arguments *arguments);
 
 /* The file or folder whose own folder is searched for symbols, or NULL. */

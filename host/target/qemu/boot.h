@@ -1,6 +1,6 @@
-/* Boots a target in QEMU. Commands reach this through target_open() in host/source/target.h. */
-#ifndef HOST_QEMU_BOOT_H
-#define HOST_QEMU_BOOT_H
+/* Boots a target in QEMU. Commands reach this through target_open() in host/target/target.h. */
+#ifndef HOST_TARGET_QEMU_BOOT_H
+#define HOST_TARGET_QEMU_BOOT_H
 
 #include "host/cli/options.h"
 

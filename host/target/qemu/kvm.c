@@ -1,4 +1,4 @@
-#include "host/qemu/kvm.h"
+#include "host/target/qemu/kvm.h"
 
 #include <errno.h>
 #include <fcntl.h>

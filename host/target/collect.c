@@ -1,4 +1,4 @@
-#include "host/cli/collect.h"
+#include "host/target/collect.h"
 
 #include "host/cli/command.h"
 

@@ -1,6 +1,6 @@
 /* The files that a guest boots from, as descriptors for QEMU to inherit. */
-#ifndef HOST_QEMU_PROGRAM_H
-#define HOST_QEMU_PROGRAM_H
+#ifndef HOST_TARGET_QEMU_PROGRAM_H
+#define HOST_TARGET_QEMU_PROGRAM_H
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "host/cli/command.h"
-#include "host/source/target.h"
+#include "host/target/target.h"
 #include "host/util/memory.h"
 #include "host/util/output.h"
 

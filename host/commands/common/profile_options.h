@@ -1,6 +1,6 @@
 /* Option groups shared by the commands that build a profile. */
-#ifndef HOST_CLI_PROFILE_OPTIONS_H
-#define HOST_CLI_PROFILE_OPTIONS_H
+#ifndef HOST_COMMANDS_COMMON_PROFILE_OPTIONS_H
+#define HOST_COMMANDS_COMMON_PROFILE_OPTIONS_H
 
 #include "host/cli/options.h"
 #include "host/profile/filter.h"

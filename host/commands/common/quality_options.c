@@ -1,4 +1,4 @@
-#include "host/cli/quality_options.h"
+#include "host/commands/common/quality_options.h"
 
 const struct option_group quality_options =
     OPTION_GROUP("Failing on a bad profile",

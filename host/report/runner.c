@@ -1,5 +1,5 @@
 /* Finds plugins, and runs a set of them over one profile. */
-#include "host/plugins/plugin.h"
+#include "host/report/plugin.h"
 
 #include "host/util/array.h"
 #include "host/util/diag.h"

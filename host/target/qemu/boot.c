@@ -1,6 +1,5 @@
-/* A running QEMU, as a source: the link's records, with an eye on the console and on QEMU itself.
- */
-#include "host/qemu/boot.h"
+/* A running QEMU, as a source: the link's records, with an eye on the console and on QEMU. */
+#include "host/target/qemu/boot.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,9 +11,9 @@
 #include <unistd.h>
 
 #include "format/control.h"
-#include "host/qemu/command_line.h"
-#include "host/qemu/program.h"
 #include "host/source/console.h"
+#include "host/target/qemu/command_line.h"
+#include "host/target/qemu/program.h"
 #include "host/util/child.h"
 #include "host/util/output.h"
 

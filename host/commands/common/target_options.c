@@ -1,4 +1,4 @@
-#include "host/cli/target_options.h"
+#include "host/commands/common/target_options.h"
 
 #include <strings.h>
 

@@ -1,4 +1,4 @@
-#include "host/qemu/command_line.h"
+#include "host/target/qemu/command_line.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,8 +7,8 @@
 
 #include "format/extension.h"
 #include "host/cli/command.h"
-#include "host/qemu/kvm.h"
-#include "host/qemu/program.h"
+#include "host/target/qemu/kvm.h"
+#include "host/target/qemu/program.h"
 #include "host/util/output.h"
 #include "host/util/paths.h"
 #include "vpmu/model/profiles.h"
