@@ -20,7 +20,7 @@ $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/fuzz/%.o $(BUILD)/libfuzz.a
 	$(Q)clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(HOST_LIBS)
 
 # Each keeps its corpus, and any input that fails, beside the program.
-%.fuzzed: % $(BUILD)/tests/subjects/windows-O2.bin $(BUILD)/tests/tools/mklog
+%.fuzzed: % $(BUILD)/tests/subjects/windows-O2.bin $(addprefix $(BUILD)/tests/tools/,mklog encode_log)
 	@mkdir -p $<.corpus
 	@$(if $(SEEDS_$(<F)),$(SEEDS_$(<F)) >$<.corpus/seed)
 	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=16384 -close_fd_mask=2 \
@@ -29,6 +29,8 @@ $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/fuzz/%.o $(BUILD)/libfuzz.a
 
 SEEDS_log = tests/fuzz/seed_log.sh | $(BUILD)/tests/tools/mklog
 SEEDS_report = { printf x && $(SEEDS_log); }
+SEEDS_shared_buffer = $(SEEDS_log)
+SEEDS_wire = $(SEEDS_log) | $(BUILD)/tests/tools/encode_log
 SEEDS_pe = cat $(BUILD)/tests/subjects/windows-O2.bin
 
 .PHONY: fuzz

@@ -47,7 +47,7 @@ static bool losses_are_counted(const struct profile *profile, double max_lost)
 {
     const struct profile_quality *quality = &profile->quality;
 
-    if (max_lost >= 100 || (!quality->uncounted_drops && !quality->damage.skipped_bytes))
+    if (max_lost >= 100 || (!quality->uncounted_drops && !profile_input_status(profile)))
         return true;
     diag_note("%s: an unknown number of samples were %s (--max-lost 100 accepts this)",
               profile_name(profile),

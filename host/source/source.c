@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "format/control.h"
+#include "host/cli/command.h"
 #include "host/util/memory.h"
 #include "host/util/output.h"
 
