@@ -275,11 +275,9 @@ void agent_remove_image(uint64_t start, uint64_t end)
         unwinder_forget(&agent.cpus[index]->unwinder, (struct address_range){start, end});
 }
 
-void agent_catch_up(int32_t work)
+void agent_catch_up(struct cpu *cpu, int32_t work)
 {
-    struct cpu *cpu = agent.cpus[0];
-
-    if (!cpu->postponed.end)
+    if (!cpu || !cpu->postponed.end)
         return;
 
     const uint64_t flags = agent_lock();

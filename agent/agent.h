@@ -65,8 +65,8 @@ void agent_flush(void);
 void agent_add_image(const struct image_record *image);
 void agent_remove_image(uint64_t start, uint64_t end);
 
-/* Spends so much work on CPU 0's postponed walks, unsampled. Call it there, and never in an NMI. */
-void agent_catch_up(int32_t work);
+/* Spends so much work on this CPU's postponed walks, unsampled. Never call it in an NMI. */
+void agent_catch_up(struct cpu *cpu, int32_t work);
 
 /* Every image that CPU 0's held samples may lie in has been announced. */
 void agent_release_held(void);

@@ -90,9 +90,11 @@ bool pmckit_add_image(struct pmckit_range range, const char *name)
 
 void pmckit_remove_image(struct pmckit_range image)
 {
+    if (!port.ready)
+        return;
+    agent_catch_up(cpu_current(), POSTPONED_MOST_WORK);
     LOCKED(port_remove_code(image));
-    if (port.ready)
-        agent_remove_image((uintptr_t)image.start, (uintptr_t)image.end);
+    agent_remove_image((uintptr_t)image.start, (uintptr_t)image.end);
 }
 
 bool pmckit_add_stack(struct pmckit_range stack)

@@ -72,7 +72,7 @@ static EFIAPI void poll(EFI_EVENT event, void *context)
     (void)event, (void)context;
     if (!port.running)
         return;
-    agent_catch_up(WORK_PER_POLL);
+    agent_catch_up(agent.cpus[0], WORK_PER_POLL);
     if (agent.cpus[0]->holding && !agent.cpus[0]->may_release)
         images_rescan();
     if (++polls % POLLS_PER_READ == 0)
@@ -121,7 +121,7 @@ static void finish(enum exit_reason reason, uint64_t status)
         firmware.boot->RestoreTPL(level > TPL_NOTIFY ? level : TPL_NOTIFY);
         if (level <= TPL_NOTIFY && agent.cpus[0]->holding) {
             agent.cpus[0]->recording = false; /* the search is no part of the program */
-            agent_catch_up(POSTPONED_MOST_WORK);
+            agent_catch_up(agent.cpus[0], POSTPONED_MOST_WORK);
             images_rescan();
         }
         stop(reason, status);

@@ -67,7 +67,7 @@ char *describe_samples(const struct profile_quality *quality)
     add_times(&out, quality->uncounted_drops, "dropped some");
     add_times(&out, quality->throttled, "throttled");
     add_times(&out, quality->slowed, "slowed for the link");
-    add_any(&out, quality->malformed, "records left out", 0);
+    add_any(&out, quality->malformed, "malformed records", 0);
     add_any(&out, quality->damage.skipped_bytes, "damaged bytes skipped", 0);
     return output_take(&out);
 }

@@ -25,18 +25,33 @@ struct output_file {
     bool is_standard;
     bool created;
     bool started;
-    bool follows; /* another output has begun to write the same file */
     struct output_file *next;
 };
 
-static ARRAY(struct file_identity) protected_files;
+typedef ARRAY(struct file_identity) file_set;
+
+static file_set protected_files, written_files;
 static struct output_file *open_files;
+
+static void add_to_set(file_set *set, const struct stat *status)
+{
+    array_push(set, (struct file_identity){status->st_dev, status->st_ino});
+}
+
+static bool is_in_set(const file_set *set, const struct stat *status)
+{
+    array_each (file, set) {
+        if (file->device == status->st_dev && file->inode == status->st_ino)
+            return true;
+    }
+    return false;
+}
 
 /* Terminals, pipes and /dev/null can be read and written at once. */
 static void protect(const struct stat *status)
 {
     if (S_ISREG(status->st_mode) || S_ISBLK(status->st_mode))
-        array_push(&protected_files, (struct file_identity){status->st_dev, status->st_ino});
+        add_to_set(&protected_files, status);
 }
 
 void output_protect_path(const char *path)
@@ -57,10 +72,8 @@ void output_protect_fd(int fd)
 
 static void refuse_if_protected(const char *name, const struct stat *status)
 {
-    array_each (file, &protected_files) {
-        if (file->device == status->st_dev && file->inode == status->st_ino)
-            diag_fail(EX_CANTCREAT, "%s: is also an input, so it was not overwritten", name);
-    }
+    if (is_in_set(&protected_files, status))
+        diag_fail(EX_CANTCREAT, "%s: is also an input, so it was not overwritten", name);
 }
 
 void output_check_path(const char *path)
@@ -129,18 +142,13 @@ _Noreturn static void fail_to_write(const struct output_file *file)
     diag_fail(EX_IOERR, "%s: cannot write: %m", file->name);
 }
 
-/* Outputs that are open on one file, under whatever names, follow each other in it. */
+/* A second output to one file, under whatever name, follows the first. */
 static void start_regular_file(const struct output_file *file, const struct stat *status)
 {
-    struct stat other_status;
-
-    if ((!file->follows && status->st_size && ftruncate(file->fd, 0) != 0) ||
+    if ((status->st_size && !is_in_set(&written_files, status) && ftruncate(file->fd, 0) != 0) ||
         fcntl(file->fd, F_SETFL, O_APPEND) != 0)
         fail_to_write(file);
-    for (struct output_file *other = open_files; other; other = other->next)
-        other->follows |= fstat(other->fd, &other_status) == 0 &&
-                          other_status.st_dev == status->st_dev &&
-                          other_status.st_ino == status->st_ino;
+    add_to_set(&written_files, status);
 }
 
 /* Inputs are checked again here, since some are only opened while the report is being made. */

@@ -108,6 +108,14 @@ scenario() {
     at_least "$(quality cut)" 4000
 }
 
+@test "modules that replace each other at one address each get their own name and frame" {
+    scenario modules
+    grep ';spin ' folded >loops
+    near "$(share loops '^[^[]*;run_module;small\+0x[0-9a-f]+;spin$')" 75 2
+    near "$(share loops '^[^[]*;run_module;large\+0x[0-9a-f]+;spin$')" 25 2
+    same "$(wc -l <loops)" 2
+}
+
 @test "a region of a billion instructions counts within 0.01%, and a pause counts nothing" {
     scenario region --pmu core2 --count instructions --min-samples 0
     near "$(sed -n 's/^region //p' console)" 1000000000 100000

@@ -28,6 +28,7 @@ OVMF=/usr/share/ovmf/OVMF.fd
     at_least "$(share folded 'efi_main;.*sha256_block_data_order$')" 10
     at_least "$(share folded 'grub_main;.*;sha512_write;transform')" 15
     at_most "$(share folded 'unknown')" 0.5
+    at_most "$(share folded '^\[cut\]')" 1
 }
 
 @test "systemd-boot is named from its COFF table, and its firmware by module and offset" {
@@ -60,6 +61,21 @@ OVMF=/usr/share/ovmf/OVMF.fd
     contains "$(cat console)" "cannot count cycles: the CPU has no PMU"
     grep -qE 'CPU 0  time  [1-9][0-9]{3}' console
     contains "$(cat console)" "usage: pmckit.efi"
+}
+
+@test "the launcher passes the Shell's arguments on, and leaves no protocol behind" {
+    truncate -s 16M esp && mformat -i esp -T 32768 -h 16 -s 32 ::
+    printf '%s\r\n' '@echo -off' fs0: 'dh -p ShellParameters > before' 'pmckit.efi -F 5000 split.efi 1000000 1' \
+        'dh -p ShellParameters > after' 'pmckit.efi missing.efi' 'echo finished' >startup.nsh
+    mcopy -i esp "$LIB/pmckit.efi" "$GUESTS/split.efi" startup.nsh ::
+    start_guest -bios "$OVMF" -drive file=esp,format=raw,if=virtio
+    wait_until grep -q finished console
+    contains "$(cat console)" "cannot load missing.efi: there is no such file"
+    mcopy -i esp ::before ::after ::pmckit.pmclog.old .
+    contains "$(iconv -f UTF-16 before)" ShellParameters
+    same "$(iconv -f UTF-16 after)" "$(iconv -f UTF-16 before)"
+    same "$(quality closed pmckit.pmclog.old)" true
+    contains "$(pmckit report --symbols "$GUESTS" pmckit.pmclog.old)" efi_main
 }
 
 @test "the agent's logs obey the rules of stock readers" {

@@ -1,5 +1,4 @@
-/* A kernel that tries the API. Its command line names a scenario, which prints "NAME VALUE" lines.
- */
+/* A kernel that tries the API. Its argument names a scenario, which prints "NAME VALUE" lines. */
 #include <pmckit.h>
 
 #include "machine.h"
@@ -156,6 +155,31 @@ static void garbage(void)
     print("survived", 1);
 }
 
+/* Calls back from a module that has a frame of so many bytes. Each is loaded at the same address.
+ */
+static NOINLINE void run_module(const char *name, uint8_t frame, uint64_t instructions)
+{
+    static uint8_t text[64];
+    const uint8_t code[] = {0x48, 0x83, 0xEC, frame, 0xFF, 0xD6, 0x48, 0x83, 0xC4, frame, 0xC3};
+    const struct pmckit_range range = {text, text + sizeof text};
+
+    for (size_t i = 0; i < sizeof code; i++)
+        ((volatile uint8_t *)text)[16 + i] = code[i];
+    pmckit_add_image(range, name);
+    ((void (*)(uint64_t, void (*)(uint64_t)))(uintptr_t)(text + 16))(instructions, spin);
+    pmckit_remove_image(range);
+    __asm__ volatile("");
+}
+
+static void modules(void)
+{
+    init();
+    for (int i = 0; i < 10; i++) {
+        run_module("small", 8, 3000000);
+        run_module("large", 72, 1000000);
+    }
+}
+
 static void region(void)
 {
     uint64_t before[PMCKIT_MAX_EVENTS], after[PMCKIT_MAX_EVENTS];
@@ -259,7 +283,7 @@ void kernel_main(unsigned cpu, const uint32_t *boot_information)
     } scenarios[] = {SCENARIO(plain),     SCENARIO(foreign),  SCENARIO(own_handler),
                      SCENARIO(user_mode), SCENARIO(garbage),  SCENARIO(region),
                      SCENARIO(cycles),    SCENARIO(smallest), SCENARIO(two_cpus),
-                     SCENARIO(server),    SCENARIO(switches)};
+                     SCENARIO(server),    SCENARIO(switches), SCENARIO(modules)};
     const struct pmckit_range stack = {boot_stacks[cpu], boot_stacks[cpu] + STACK_BYTES};
 
     if (cpu) {

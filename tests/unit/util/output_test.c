@@ -109,8 +109,6 @@ static void file_gets_every_byte_and_loses_its_old_ones(void **state)
     assert_int_equal(stat("file", &status), 0);
     assert_int_equal(status.st_size, 1700000);
 
-    unlink("file");
-
     FILE *old = fopen("earlier", "w");
 
     fputs("stale", old);
@@ -121,6 +119,7 @@ static void file_gets_every_byte_and_loses_its_old_ones(void **state)
     write_file("./earlier", "two");
     assert_file_holds("earlier", "one two");
     unlink("earlier");
+    unlink("file");
 }
 
 static void failures_name_the_file(void **state)
