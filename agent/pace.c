@@ -118,7 +118,6 @@ void pace_set_weight(struct pace *pace, uint32_t weight)
 {
     if (weight == pace->weight)
         return;
-    pace->weight = weight;
-    pace->credit = 0;
+    pace->weight = weight; /* the credit stays, or each change would lose part of a sample */
     announce(pace, weight == WEIGHT_ONE ? PERIOD_RESTORED : PERIOD_LINK);
 }

@@ -92,7 +92,7 @@ scenario() {
 
 @test "a kernel may call the agent from its own NMI handler" {
     scenario own_handler
-    at_least "$(share folded 'kernel_main;spin$')" 99
+    at_least "$(share folded 'kernel_main;(own_handler;)?spin$')" 99
 }
 
 @test "ring 3 is marked, and gets its stack only on request" {

@@ -7,6 +7,7 @@ enum {
     SCAN_WORK = 30 * START_SCAN_BYTES,
 
     MOST_STEPS = 6000,
+    MOST_STEPS_IN_ALL = 16000, /* other walks wait for this one */
     MOST_FAILED_STARTS = 48,
     STARTS_TRIED_PAST_A_GUESS = 2,
     COLD_DISTANCE = 4096, /* a branch that far goes to rare code, which often never returns */
@@ -38,7 +39,7 @@ void analysis_begin(struct analysis *analysis, uint64_t pc, bool interrupted)
     analysis->interrupted = interrupted;
     analysis->rule = (struct rule){.kind = RULE_NONE};
     analysis->confidence = NO_RULE;
-    analysis->failed_starts = 0;
+    analysis->failed_starts = analysis->earlier_steps = 0;
     begin_search(analysis, PHASE_FORWARD, pc);
     if (!interrupted) {
         analysis->path.after_call = true;
@@ -298,6 +299,7 @@ static bool step(struct analysis *analysis, struct analysis_context *context)
 /* Returns whether the analysis is over. */
 static bool end_search(struct analysis *analysis)
 {
+    analysis->earlier_steps += analysis->steps;
     if (analysis->phase == PHASE_FORWARD) {
         if (analysis->confidence >= LIKELY)
             return true;
@@ -307,7 +309,8 @@ static bool end_search(struct analysis *analysis)
             analysis->confidence >= LIKELY ? MOST_FAILED_STARTS / STARTS_TRIED_PAST_A_GUESS : 1;
     }
     analysis->phase = PHASE_SCAN;
-    return analysis->failed_starts > MOST_FAILED_STARTS;
+    return analysis->failed_starts > MOST_FAILED_STARTS ||
+           analysis->earlier_steps > MOST_STEPS_IN_ALL;
 }
 
 bool analysis_run(struct analysis *analysis, struct analysis_context *context)

@@ -38,6 +38,7 @@ struct analysis {
     uint8_t generation;
 
     uint32_t steps; /* since the search last began anew */
+    uint32_t earlier_steps;
     struct start_scan scan;
     enum start_kind start_kind;
     bool saw_prologue;

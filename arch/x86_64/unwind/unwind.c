@@ -52,11 +52,11 @@ static void remember(struct last_stack *last, uint64_t joint, const uint64_t *fr
     last->first = joint;
 }
 
-static bool is_root_frame(struct rule_cache cache, uint64_t address)
+static bool is_root_frame(struct rule_cache cache, uint64_t address, bool ends_its_stack)
 {
     const struct cached_rule *cached = rule_cache_find(cache, address, false);
 
-    return cached && cached->rule.kind == RULE_ROOT;
+    return cached && (ends_its_stack || cached->rule.kind == RULE_ROOT);
 }
 
 /* Takes plain frames until the stack joins the last one, or ends. */
@@ -88,7 +88,7 @@ walk_to_joint(struct unwinder *unwinder, const uint64_t *registers, uint64_t *fr
         if (take_plain_frame(cache, &at))
             continue;
         *at.out = live_word(at.slot);
-        if (!is_root_frame(cache, *at.out))
+        if (!is_root_frame(cache, *at.out, at.slot + 8 == stack->end))
             break;
         at = (struct position){at.out + 1, stack->root};
     }

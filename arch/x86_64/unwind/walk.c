@@ -97,6 +97,8 @@ static struct rule find_rule(struct walk *walk)
     struct cached_rule *cached = find_cached(unwinder, frame->pc, frame->interrupted);
     struct rule rule = {.kind = RULE_NONE};
 
+    if (cached && ends_its_stack(frame))
+        return cached->rule;
     if (cached && (cached->rule.kind != RULE_NONE || cached->rule.words > 0)) {
         if (cached->rule.kind == RULE_NONE)
             cached->rule.words--;
@@ -111,15 +113,16 @@ static struct rule find_rule(struct walk *walk)
         unwinder->view.space->is_root_call(&unwinder->view, frame->pc))
         rule.kind = RULE_ROOT;
 
-    const bool finished = rule.kind == RULE_ROOT || analyse(walk, &rule);
+    /* The last frame of a stack needs no rule. It is cached with none, as a proved address. */
+    const bool finished = rule.kind == RULE_ROOT || ends_its_stack(frame) || analyse(walk, &rule);
 
     walk->ran_out = !finished;
 
     /* At the very edge of the code there is no sum to check, so the rule is not kept. */
     if (!space_has_code(&unwinder->view, frame->pc - 4, 8))
         return rule;
-    if (finished && rule.kind == RULE_NONE)
-        rule = ends_its_stack(frame) ? (struct rule){.kind = RULE_ROOT} : retry_later(cached);
+    if (finished && rule.kind == RULE_NONE && !ends_its_stack(frame))
+        rule = retry_later(cached);
     rule.halted = frame->interrupted && follows_halt((const uint8_t *)frame->pc);
     if (finished)
         rule_cache_add(unwinder->cache, frame->pc, frame->interrupted, rule);
