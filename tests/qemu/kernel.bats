@@ -113,7 +113,7 @@ scenario() {
     grep ';spin ' folded >loops
     near "$(share loops '^[^[]*;run_module;small\+0x[0-9a-f]+;spin$')" 75 2
     near "$(share loops '^[^[]*;run_module;large\+0x[0-9a-f]+;spin$')" 25 2
-    same "$(wc -l <loops)" 2
+    same "$(grep -cvE '^start;cpu_start;kernel_main;(modules;)?run_module;(small|large)[^;]*;spin ' loops)" 0
 }
 
 @test "a region of a billion instructions counts within 0.01%, and a pause counts nothing" {

@@ -33,9 +33,13 @@ static bool follows_halt(const uint8_t *code)
     return code[0] == 0xC3 || (code[0] == 0xEB && code[1] >= 0xF0);
 }
 
-static bool ends_its_stack(const struct frame *frame)
+/* The end of a stack that was not declared is only a guess. */
+static bool ends_its_stack(const struct walk *walk)
 {
-    return !frame->interrupted && frame->rsp == frame->stack->end;
+    const struct frame *frame = &walk->frame;
+
+    return !frame->interrupted && frame->rsp == frame->stack->end &&
+           frame->stack != &walk->unwinder->view.undeclared;
 }
 
 /* The code under a saved walk may have been unmapped since, and a match reads it. */
@@ -97,7 +101,7 @@ static struct rule find_rule(struct walk *walk)
     struct cached_rule *cached = find_cached(unwinder, frame->pc, frame->interrupted);
     struct rule rule = {.kind = RULE_NONE};
 
-    if (cached && ends_its_stack(frame))
+    if (cached && ends_its_stack(walk))
         return cached->rule;
     if (cached && (cached->rule.kind != RULE_NONE || cached->rule.words > 0)) {
         if (cached->rule.kind == RULE_NONE)
@@ -114,14 +118,14 @@ static struct rule find_rule(struct walk *walk)
         rule.kind = RULE_ROOT;
 
     /* The last frame of a stack needs no rule. It is cached with none, as a proved address. */
-    const bool finished = rule.kind == RULE_ROOT || ends_its_stack(frame) || analyse(walk, &rule);
+    const bool finished = rule.kind == RULE_ROOT || ends_its_stack(walk) || analyse(walk, &rule);
 
     walk->ran_out = !finished;
 
     /* At the very edge of the code there is no sum to check, so the rule is not kept. */
     if (!space_has_code(&unwinder->view, frame->pc - 4, 8))
         return rule;
-    if (finished && rule.kind == RULE_NONE && !ends_its_stack(frame))
+    if (finished && rule.kind == RULE_NONE && !ends_its_stack(walk))
         rule = retry_later(cached);
     rule.halted = frame->interrupted && follows_halt((const uint8_t *)frame->pc);
     if (finished)
@@ -269,7 +273,7 @@ static enum progress leave_frame(struct walk *walk, uint64_t **out, const uint64
     if (rule.halted && frame->registers)
         walk->flags |= PMCLOG_SAMPLE_HALTED;
     if (!rule_locate(&unwinder->view, frame, rule, &slot))
-        return rule.kind == RULE_ROOT || ends_its_stack(frame) ||
+        return rule.kind == RULE_ROOT || ends_its_stack(walk) ||
                        (!walk->ran_out && is_near_root(&unwinder->view, frame->stack, frame->rsp))
                    ? AT_ROOT
                    : CUT;
