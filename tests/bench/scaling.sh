@@ -20,9 +20,9 @@ each() {
 
 for count in 5000 50000 500000; do
     make_program program "$count"
-    { log_start && log_map -1 0x401000 "$PWD/program" && each "$count" "$(log_sample 1 0x@4)"; } | make_log log
+    { log_start cycles && log_map -1 0x401000 "$PWD/program" && each "$count" "$(log_sample 1 0x@4)"; } | make_log log
     measure "$count symbols in a file" "$PMCKIT" report log
-    { log_start && log_extension 5 37 "8:0 8:1 4:0x1000000 4:0 4:0x1000000 1:0 8=app" &&
+    { log_start cycles && log_extension 5 37 "8:0 8:1 4:0x1000000 4:0 4:0x1000000 1:0 8=app" &&
         each "$count" "$(log_symbol 1 0x@0 f@)\n$(log_sample 1 0x@4)"; } | make_log log
     measure "$count symbols in the log" "$PMCKIT" report log
 done
@@ -32,6 +32,6 @@ make_program program 256
 for count in 100 1000 10000; do
     mkdir "files-$count"
     seq -f "files-$count/%g.debug" "$count" | xargs -n 500 sh -c 'tee "$@" <program >/dev/null' sh
-    { log_start && each "$count" "$(log_image 0x@000 image@)\n$(log_sample 1 0x@004)"; } | make_log log
+    { log_start cycles && each "$count" "$(log_image 0x@000 image@)\n$(log_sample 1 0x@004)"; } | make_log log
     measure "$count images and as many files" "$PMCKIT" report log --symbols "files-$count"
 done

@@ -3,7 +3,7 @@
 # shellcheck source=../support/logs.bash
 source "$(dirname "$0")/../support/logs.bash"
 
-log_start
+log_start cycles
 log_extension 1 52 "2:1 2:1 2:0 2:2 8:0 24=PMU 12=0"
 log_extension 3 20 "4:0x700 4:1 8:1000 4:0"
 log_counter 0x701 instructions
