@@ -131,7 +131,9 @@ scenario() {
 @test "a slow link lowers the rate, says so, and keeps the total true" {
     scenario foreign --link serial --baud 9600 --agent "--ring 16384"
     at_least "$(quality slowed_for_link)" 1
-    near "$(samples)" 210000000 4000000
+    # The time since the last sample is in no sample.
+    last_period=$(pmckit dump | awk '$1 == "period" { period = $4 } END { print period }')
+    near "$(samples)" $((210000000 - last_period / 2)) $((4000000 + last_period / 2))
     same "$(quality dropped)" 0
 }
 

@@ -27,8 +27,10 @@ OVMF=/usr/share/ovmf/OVMF.fd
     boot --pmu none --disk "$BUILD/workloads/shim.img" --symbols "$GRUB_SYMBOLS" --symbols "$DEBS/shim-unsigned"
     at_least "$(share folded 'efi_main;.*sha256_block_data_order$')" 10
     at_least "$(share folded 'grub_main;.*;sha512_write;transform')" 15
-    at_most "$(share folded 'unknown')" 0.5
     at_most "$(share folded '^\[cut\]')" 1
+    # GRUB loads its halt module and powers off, perhaps before the agent's next poll.
+    pmckit report --time 0-0.2 --format folded -o folded
+    lacks "$(cat folded)" unknown
 }
 
 @test "systemd-boot is named from its COFF table, and its firmware by module and offset" {
