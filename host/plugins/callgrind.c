@@ -81,9 +81,16 @@ struct writer {
     ARRAY(struct profile_frame) homes; /* by function; the id is plus 1 */
 };
 
+/* A name that starts with a bracket would be read as the number of an earlier one. */
+static const char *guard_of(const char *name)
+{
+    return name && name[strspn(name, " ")] == '(' ? "_" : "";
+}
+
 static void write_field(struct output *out, const char *key, const char *text)
 {
     output_text(out, key);
+    output_text(out, guard_of(text));
     output_escaped(out, text ? text : "???", ESCAPE_TEXT);
     output_char(out, '\n');
 }
@@ -111,7 +118,7 @@ static void write_function(const struct writer *writer, uint32_t function, bool 
         out, is_callee ? "cob=" : "ob=", image_label(profile, profile->functions[function].image));
     write_field(out, is_callee ? "cfi=" : "fl=",
                 function < writer->homes.count ? writer->homes.items[function].file : NULL);
-    output_printf(out, "%s%s%s\n", is_callee ? "cfn=" : "fn=", *name == '(' ? "_" : "", name);
+    output_printf(out, "%s%s%s\n", is_callee ? "cfn=" : "fn=", guard_of(name), name);
     free(name);
 }
 
@@ -143,12 +150,13 @@ static void write_header(const struct report *report)
 {
     const struct profile *profile = report->profile;
 
+    output_text(report->out, report->options->pmcstat ? "" : "# callgrind format\n");
     output_printf(report->out, "version: 1\ncreator: %s\npositions: instr line\nevents:",
                   report->options->pmcstat ? "pmcstat" : "pmckit");
     for (size_t event = 0; event < profile->event_count; event++) {
         char *name = xasprintf("%s_%zu", profile->events[event].name, event);
 
-        output_char(report->out, ' ');
+        output_text(report->out, isalpha((unsigned char)*name) ? " " : " e");
         for (size_t i = 0; name[i] && i < EVENT_NAME_LENGTH; i++)
             output_char(report->out, (char)(isalnum((unsigned char)name[i]) ? name[i] : '_'));
         free(name);

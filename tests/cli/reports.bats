@@ -68,6 +68,15 @@ browse() {
     same "$(find . -name '*.gmon' | grep -cE '^\./inside/g/[A-Za-z0-9._+-]+/[A-Za-z0-9._+-]+$')" 1
 }
 
+@test "callgrind files keep to the format's grammar, whatever the names" {
+    IMAGE='(1)' EARLY='(2)' agent_log 3 1 4k-pages | make_log log
+    pmckit report log --format callgrind -o out
+    same "$(head -n 1 out)" "# callgrind format"
+    grep -qE '^events: [A-Za-z][^ ]*$' out
+    same "$(grep -cE '^[a-z]+= *\(' out)" 0
+    callgrind_annotate out | grep -qE '^ *3 .*_\(2\) \[_\(1\)\]'
+}
+
 @test "diff names what grew first, tells noise from change, and gates" {
     agent_log 7000 3000 | make_log base
     agent_log 7020 3300 cycles 0x9000 | make_log new
