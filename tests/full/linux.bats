@@ -12,7 +12,7 @@ check_linux() {
     near "$(share folded three_quarters)" 75 2
     near "$(share folded one_quarter)" 25 2
     near "$(awk '{ n += $2 } END { print n }' folded)" 1000 20
-    near "$(awk '$1 == "user" { print $2 }' console)" 100000000 3000000
+    near "$(awk '$1 == "user" { print $2 }' console)" 100000000 500000
 }
 
 @test "Linux finds the emulated Skylake clean, binds its Intel driver and profiles a known split" {

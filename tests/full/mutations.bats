@@ -25,7 +25,7 @@ test_changed() {
 is_caught() {
     test_changed "$@"
     ! cmp -s changed.c "$ROOT/drivers/pmu/$1.c" || fail "the change no longer applies"
-    contains "$output" FAILED
+    contains "$output" "not ok"
 }
 
 @test "the driver as it is passes" {

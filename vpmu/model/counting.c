@@ -155,6 +155,17 @@ static bool counts_in(const struct vpmu_counter *counter, enum vpmu_ring ring)
     return counter->select & (ring == VPMU_USER ? EVTSEL_USER : EVTSEL_KERNEL);
 }
 
+bool vpmu_depends_on_ring(const struct vpmu *pmu)
+{
+    for (uint64_t rest = pmu->running; rest; rest &= rest - 1) {
+        const struct vpmu_counter *counter = &pmu->counters[__builtin_ctzll(rest)];
+
+        if (counts_in(counter, VPMU_KERNEL) != counts_in(counter, VPMU_USER))
+            return true;
+    }
+    return false;
+}
+
 uint64_t vpmu_quiet_instructions(const struct vpmu *pmu, enum vpmu_ring ring)
 {
     uint64_t quiet = pmu->pmi_due == VPMU_NEVER ? VPMU_NEVER : pmu->pmi_due - pmu->instructions;

@@ -109,6 +109,9 @@ void vpmu_write_svr(struct vpmu *pmu, uint32_t value);
 /* How many instructions can retire in this ring before a PMI is raised or arrives; at least 1. */
 uint64_t vpmu_quiet_instructions(const struct vpmu *pmu, enum vpmu_ring ring);
 
+/* Whether any running counter counts in one ring and not in the other. */
+bool vpmu_depends_on_ring(const struct vpmu *pmu);
+
 /* Counts them. Going past vpmu_quiet_instructions is allowed, and shows as more skid. */
 void vpmu_retire(struct vpmu *pmu, uint64_t instructions, enum vpmu_ring ring);
 

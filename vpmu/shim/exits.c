@@ -107,6 +107,9 @@ uint64_t handle_exit(struct vcpu *cpu)
     case EXIT_IRET:
         cpu->finishes_iret = true;
         return 0;
+    case EXIT_INTERRUPT:
+        cpu->takes_interrupt = true;
+        return 0;
     case EXIT_NESTED_FAULT:
         apic_begin_step(cpu);
         return 0;

@@ -147,7 +147,8 @@ static void pass_turn(struct vcpu *cpu, struct vcpu *next)
 static void deliver_nmi(struct vcpu *cpu)
 {
     cpu->nmi_pending = cpu->nmi_pending || vpmu_take_interrupt(&cpu->pmu);
-    if (!cpu->nmi_pending || cpu->nmi_blocked || cpu->steps || cpu->vmcb.event)
+    if (!cpu->nmi_pending || cpu->nmi_blocked || cpu->finishes_iret || cpu->steps ||
+        cpu->vmcb.event)
         return;
     cpu->vmcb.rip += cpu->state == GUEST_HALTED;
     cpu->state = GUEST_RUNS;
@@ -177,18 +178,27 @@ enum {
 static uint64_t run_awake(struct vcpu *cpu, uint64_t turn_left)
 {
     struct vmcb *guest = &cpu->vmcb;
-    const enum vpmu_ring ring = guest->privilege ? VPMU_USER : VPMU_KERNEL;
+    const enum vpmu_ring ring = guest->privilege && !guest->event ? VPMU_USER : VPMU_KERNEL;
     const uint64_t in_kernel = vpmu_quiet_instructions(&cpu->pmu, VPMU_KERNEL);
     const uint64_t in_user = vpmu_quiet_instructions(&cpu->pmu, VPMU_USER);
     uint64_t limit = in_kernel < in_user ? in_kernel : in_user;
 
-    /* The ring is seen only at an exit, so look often while a counter depends on it. */
-    if (in_kernel != in_user && limit > RING_CHECK_INSTRUCTIONS)
-        limit = RING_CHECK_INSTRUCTIONS;
+    /*
+     * The ring is seen only at an exit. While a counter depends on it, interrupts and IRETs are
+     * made to exit and then stepped over. SYSCALL and SYSRET cannot be, so look often as well.
+     */
+    const bool watches_ring = vpmu_depends_on_ring(&cpu->pmu);
 
-    limit = cpu->finishes_iret && cpu->nmi_pending ? 1 : limit < turn_left ? limit : turn_left;
-    guest->intercepts =
-        ALWAYS | INTERCEPT_HLT | (cpu->nmi_blocked && !cpu->finishes_iret ? INTERCEPT_IRET : 0);
+    if (watches_ring && limit > RING_CHECK_INSTRUCTIONS)
+        limit = RING_CHECK_INSTRUCTIONS;
+    limit = limit < turn_left ? limit : turn_left;
+    if (cpu->takes_interrupt || (cpu->finishes_iret && (cpu->nmi_pending || watches_ring)))
+        limit = 1;
+    guest->intercepts = ALWAYS | INTERCEPT_HLT;
+    if ((cpu->nmi_blocked || watches_ring) && !cpu->finishes_iret)
+        guest->intercepts |= INTERCEPT_IRET;
+    if (watches_ring && ring == VPMU_USER && !cpu->takes_interrupt)
+        guest->intercepts |= INTERCEPT_INTERRUPT;
 
     const uint64_t retired = run_for(cpu, limit == VPMU_NEVER   ? 0
                                           : limit < LONGEST_RUN ? limit
@@ -199,6 +209,7 @@ static uint64_t run_awake(struct vcpu *cpu, uint64_t turn_left)
     guest->exit_event = 0;
     if (cpu->finishes_iret && retired)
         cpu->finishes_iret = cpu->nmi_blocked = false;
+    cpu->takes_interrupt &= !retired;
     apic_to_model(cpu);
     vpmu_retire(&cpu->pmu, retired, guest->privilege && retired > 1000 ? VPMU_USER : ring);
 

@@ -34,7 +34,8 @@ struct vcpu {
     uint32_t number, apic_id, logical_id;
     enum guest_state state;
     bool nmi_pending, nmi_blocked;
-    bool finishes_iret; /* NMIs are unblocked once it has run */
+    bool finishes_iret;   /* NMIs are unblocked once it has run */
+    bool takes_interrupt; /* next, and so must not exit for it again */
     bool must_reset_apic;
     uint32_t seen_lvtpc, seen_svr;
 

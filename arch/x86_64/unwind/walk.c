@@ -310,6 +310,7 @@ static struct unwind_result finish_walk(struct walk *walk, enum progress progres
                                         uint64_t *out, const uint64_t *limit)
 {
     const struct frame *frame = &walk->frame;
+    const bool is_saved = walk->unwinder->view.copy;
 
     for (unsigned switches = 0; progress == GOES_ON; is_stored = false) {
         const struct stack_range *stack = frame->stack;
@@ -318,7 +319,12 @@ static struct unwind_result finish_walk(struct walk *walk, enum progress progres
             break;
         if (!is_stored)
             *out++ = frame->pc + frame->interrupted;
-        walk->context.work_left -= walk->unwinder->view.copy ? SAVED_FRAME_WORK : FRAME_WORK;
+
+        /* A saved walk can stop anywhere, so it does not go past its limit even on known rules. */
+        walk->ran_out = is_saved && walk->context.work_left <= 0;
+        if (walk->ran_out)
+            break;
+        walk->context.work_left -= is_saved ? SAVED_FRAME_WORK : FRAME_WORK;
         progress = stack ? leave_frame(walk, &out, limit) : CUT;
         switches += frame->stack != stack;
     }

@@ -5,6 +5,8 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 dmesg | grep -iE 'Performance Events|unchecked MSR|corrupted hw-PMU|Broken PMU|NMI received'
 
+# The emulated PMU's own work takes the guest's time, which Linux would answer by throttling.
+echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 perf record -q -N -B --no-bpf-event -e instructions:u -c 100003 -o /flat /load
 perf script -i /flat -F ip,sym | awk '{ n[$2]++ } END { for (name in n) print "samples", name, n[name] }'
 
