@@ -42,7 +42,7 @@ OVMF=/usr/share/ovmf/OVMF.fd
 @test "the launcher's log on the ESP survives ExitBootServices, with options in UTF-16" {
     truncate -s 16M esp && mformat -i esp -T 32768 -h 16 -s 32 ::
     mmd -i esp ::EFI ::EFI/BOOT
-    printf '%s\r\n' '# Füße zuerst' '-F 5000' '' '  # -F 1' 'ending.efi exit' | iconv -t UTF-16 >pmckit.cfg
+    printf '%s\r\n' '# Füße zuerst' '-F 5000' '' '  # -F 1' 'ending.efi exit' | iconv -f UTF-8 -t UTF-16 >pmckit.cfg
     echo earlier >pmckit.pmclog
     mcopy -i esp "$LIB/pmckit.efi" ::EFI/BOOT/BOOTX64.EFI
     mcopy -i esp "$GUESTS/ending.efi" pmckit.cfg pmckit.pmclog ::EFI/BOOT
@@ -74,8 +74,8 @@ OVMF=/usr/share/ovmf/OVMF.fd
     wait_until grep -q finished console
     contains "$(cat console)" "cannot load missing.efi: there is no such file"
     mcopy -i esp ::before ::after ::pmckit.pmclog.old .
-    contains "$(iconv -f UTF-16 before)" ShellParameters
-    same "$(iconv -f UTF-16 after)" "$(iconv -f UTF-16 before)"
+    contains "$(iconv -f UTF-16 -t UTF-8 before)" ShellParameters
+    same "$(iconv -f UTF-16 -t UTF-8 after)" "$(iconv -f UTF-16 -t UTF-8 before)"
     same "$(quality closed pmckit.pmclog.old)" true
     contains "$(pmckit report --symbols "$GUESTS" pmckit.pmclog.old)" efi_main
 }
