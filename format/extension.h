@@ -141,7 +141,7 @@ struct PACKED extension_totals {
     uint64_t dropped;
 };
 
-/* What one CPU's NMI handler took in the session, in TSC ticks, without its entry and exit. */
+/* TSC ticks in one CPU's handler, without entry and exit. The total has postponed walks too. */
 struct PACKED extension_overhead {
     uint32_t cpu;
     uint64_t total;
