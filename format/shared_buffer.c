@@ -76,7 +76,7 @@ static enum shared_status peek(const struct shared_reader *reader, struct shared
     return SHARED_DAMAGED;
 }
 
-static bool is_half_full(const struct shared_ring *ring, uint32_t size)
+bool shared_ring_is_half_full(const struct shared_ring *ring, uint32_t size)
 {
     return LOAD(ring->head) - LOAD(ring->tail) > size / 2;
 }
@@ -92,7 +92,8 @@ static enum shared_status choose(const struct shared_reader *reader, struct fron
     const enum shared_status journal = peek(
         reader, &buffer->journal, shared_journal_offset(geometry), geometry->journal_size, &entry);
     const uint32_t position = LOAD(buffer->journal.tail);
-    bool urgent = reader->writer_gone || is_half_full(&buffer->journal, geometry->journal_size);
+    bool urgent =
+        reader->writer_gone || shared_ring_is_half_full(&buffer->journal, geometry->journal_size);
 
     if (journal == SHARED_DAMAGED)
         return journal;
@@ -114,7 +115,7 @@ static enum shared_status choose(const struct shared_reader *reader, struct fron
         if (!due) {
             urgent |= !held;
         } else if (LOAD(ring->unfinished) == sample.tail + SHARED_HELD) {
-            urgent |= is_half_full(ring, geometry->ring_size);
+            urgent |= shared_ring_is_half_full(ring, geometry->ring_size);
             unfinished = sample;
         } else if (!found || sample.header.tsc < chosen->header.tsc) {
             *chosen = sample;
@@ -124,8 +125,7 @@ static enum shared_status choose(const struct shared_reader *reader, struct fron
     if (found)
         return SHARED_OK;
 
-    /* A CPU that gets no more NMIs never ends its walk, so wait only while that holds up no other.
-     */
+    /* A CPU that gets no more NMIs never ends its walk, so wait only while no other must. */
     if (unfinished.ring ? !urgent : waiting || journal == SHARED_EMPTY)
         return SHARED_EMPTY;
     *chosen = unfinished.ring ? unfinished : entry;
@@ -136,8 +136,7 @@ static enum shared_status choose(const struct shared_reader *reader, struct fron
 static bool copy_record(const struct front *front, struct pmclog_header *record)
 {
     struct pmclog_callchain *sample = (struct pmclog_callchain *)record;
-    const bool is_sample =
-        front->header.type == PMCLOG_CALLCHAIN && front->header.length >= sizeof *sample;
+    const bool is_sample = front->header.type == PMCLOG_CALLCHAIN;
 
     /* A walk that ends meanwhile clears the cut mark after its last frame, so read that first. */
     const uint32_t flags =
@@ -149,8 +148,8 @@ static bool copy_record(const struct front *front, struct pmclog_header *record)
     record->spare = 0;
     if (is_sample) {
         sample->cpuflags = flags;
-        for (size_t count = (record->length - sizeof *sample) / 8;
-             count > 1 && !sample->frames[count - 1]; count--)
+        for (size_t count = pmclog_frame_count(sample); count > 1 && !sample->frames[count - 1];
+             count--)
             record->length -= 8;
         return true;
     }

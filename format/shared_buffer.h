@@ -83,6 +83,8 @@ uint64_t shared_buffer_size(const struct shared_geometry *geometry);
 uint64_t shared_journal_offset(const struct shared_geometry *geometry);
 uint64_t shared_ring_offset(const struct shared_geometry *geometry, uint32_t cpu);
 
+bool shared_ring_is_half_full(const struct shared_ring *ring, uint32_t size);
+
 enum shared_status {
     SHARED_OK,
     SHARED_EMPTY,         /* nothing to read now; from open, no agent has formatted it yet */

@@ -58,10 +58,10 @@ bool file_log_open(struct span name, struct message *why)
 static bool is_filling_up(void)
 {
     const struct shared_header *buffer = agent.buffer;
-    bool full = buffer->journal.head - buffer->journal.tail > agent.geometry.journal_size / 2;
+    bool full = shared_ring_is_half_full(&buffer->journal, agent.geometry.journal_size);
 
     for (uint32_t cpu = 0; cpu < agent.geometry.cpu_count; cpu++)
-        full |= buffer->rings[cpu].head - buffer->rings[cpu].tail > agent.geometry.ring_size / 2;
+        full |= shared_ring_is_half_full(&buffer->rings[cpu], agent.geometry.ring_size);
     return full;
 }
 

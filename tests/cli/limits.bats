@@ -21,6 +21,11 @@ one_sample() {
     log_sample 1 0x7004
 }
 
+# log_with COMMAND...: the file "log", with one good sample and then the command's records.
+log_with() {
+    { log_start && one_sample && "$@" && log_close; } | make_log log
+}
+
 # accepts SAMPLES, and refuses MESSAGE: of the file "log".
 accepts() {
     run -0 --separate-stderr capped report log --format json
@@ -36,14 +41,14 @@ refuses() {
 
 @test "a sample has 512 frames at most, which fill the longest record" {
     mapfile -t frames < <(yes 0x7005 | head -n 513)
-    { log_start && one_sample && log_sample 1 "${frames[@]:1}" && log_close; } | make_log log
+    log_with log_sample 1 "${frames[@]:1}"
     accepts 2
-    { log_start && one_sample && log_sample 1000 "${frames[@]}" && log_close; } | make_log log
+    log_with log_sample 1000 "${frames[@]}"
     refuses "the record there has 4136 bytes, past the limit of 4128 (512 frames)"
 }
 
 @test "4,096 CPUs" {
-    { log_start && one_sample && repeat 4095 "$(FLAGS=0x@0000 log_sample 1 0x7004)" && log_close; } | make_log log
+    log_with repeat 4095 "$(FLAGS=0x@0000 log_sample 1 0x7004)"
     accepts 4096
     for format in text html firefox pprof callgraph; do
         capped report log --split-cpus --format "$format" -o out
@@ -53,22 +58,22 @@ refuses() {
 }
 
 @test "16,384 images at once, and 65,536 in all" {
-    { log_start && one_sample && repeat 16383 "$(log_image 0x@0000 app)" && log_close; } | make_log log
+    log_with repeat 16383 "$(log_image 0x@0000 app)"
     accepts 1
-    { log_start && one_sample && repeat 1000000 "$(log_image 0x@0000 app)" && log_close; } | make_log log
+    log_with repeat 1000000 "$(log_image 0x@0000 app)"
     refuses "goes past the limit of 16384 images mapped at once"
-    { log_start && one_sample && repeat 65535 "$(log_image 0x10000 app@)" && log_close; } | make_log log
+    log_with repeat 65535 "$(log_image 0x10000 app@)"
     accepts 1
-    { log_start && one_sample && repeat 1000000 "$(log_image 0x10000 app@)" && log_close; } | make_log log
+    log_with repeat 1000000 "$(log_image 0x10000 app@)"
     refuses "goes past the limit of 65536 distinct images"
 }
 
 @test "256 events, and 16,384 counters" {
-    { log_start && one_sample && repeat 255 "$(log_counter 0x@000 event@)" && log_close; } | make_log log
+    log_with repeat 255 "$(log_counter 0x@000 event@)"
     accepts 1
-    { log_start && one_sample && repeat 1000000 "$(log_counter 0x@000 event@)" && log_close; } | make_log log
+    log_with repeat 1000000 "$(log_counter 0x@000 event@)"
     refuses "goes past the limit of 256 events"
-    { log_start && one_sample && repeat 1000000 "$(log_counter 0x@000 cycles)" && log_close; } | make_log log
+    log_with repeat 1000000 "$(log_counter 0x@000 cycles)"
     refuses "goes past the limit of 16384 counters"
 }
 
@@ -84,7 +89,7 @@ refuses() {
 }
 
 @test "half a million stored names in falling order, and 50,000 sessions, stay within the caps" {
-    { log_start && one_sample && repeat 500000 "$(log_symbol 0x7000 0x@0 name@)" && log_close; } | make_log log
+    log_with repeat 500000 "$(log_symbol 0x7000 0x@0 name@)"
     accepts 1
     { repeat 50000 "$(log_start && one_sample)" && log_sample 200000 0x7004; } | make_log log
     for format in text html firefox; do
