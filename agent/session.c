@@ -191,7 +191,7 @@ void session_stop(enum exit_reason reason, uint64_t status)
         return;
     cpus_request(REQUEST_STOP);
     session.end_tsc = hw_rdtsc();
-    session.exit = (struct extension_exit){reason, status};
+    session.exit = (struct extension_exit){reason, status, 0};
     threads_report_counts();
     session.running = false;
     journal_close();

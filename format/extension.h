@@ -15,7 +15,7 @@
 
 enum {
     EXTENSION_SIGNATURE = 0x4B50, /* "PK" */
-    EXTENSION_VERSION = 1,        /* the log format version */
+    EXTENSION_VERSION = 2,        /* the log format version */
     MAX_EVENTS = 8,
     MAX_CPUS = 256,
 };
@@ -158,18 +158,35 @@ struct PACKED extension_message {
     char text[];       /* ends in NUL */
 };
 
+/* How a run ended. If a log has several of these records, the last one holds. */
 enum exit_reason {
+    /* The agent writes these. */
     EXIT_STOPPED = 1,       /* by the API or a control message */
     EXIT_RETURNED = 2,      /* the program ended; `status` is its EFI status or exit code */
     EXIT_BOOT_SERVICES = 3, /* ExitBootServices */
-    EXIT_RESET = 4,         /* ResetSystem; `status` is what it was given */
+    EXIT_POWERED_OFF = 4,   /* `status` is what ResetSystem got. Version 1: any kind of reset */
     EXIT_DURATION = 5,      /* the time asked for is over */
     EXIT_AGENT_ERROR = 6,   /* the agent refused its options or could not load the program */
+    EXIT_RESET = 7,         /* the machine was rebooted; `status` as for a power-off */
+
+    /* Only the host can see these. */
+    EXIT_CRASHED = 8,          /* `status` is an enum crash_vector, and `address` the place */
+    EXIT_TIMED_OUT = 9,        /* the host's time limit passed */
+    EXIT_INTERRUPTED = 10,     /* by the user, before the end that was asked for */
+    EXIT_TEXT_SEEN = 11,       /* the console printed the text of --until */
+    EXIT_NOTHING_TO_BOOT = 12, /* the firmware ran out of things to try */
+};
+
+/* 0 to 31 are the CPU's exceptions. */
+enum crash_vector {
+    CRASH_TRIPLE_FAULT = 256,
+    CRASH_UNKNOWN = 257,
 };
 
 struct PACKED extension_exit {
     uint32_t reason; /* enum exit_reason */
     uint64_t status;
+    uint64_t address; /* 0 if unknown. Version 1 ends before this field */
 };
 
 /* One id serves an event on all CPUs, so stock readers merge them. Its low byte is the index. */
@@ -225,6 +242,22 @@ static inline const void *extension_payload(const struct pmclog_header *record,
     if (!extension || extension->kind != kind || extension->payload_length < least)
         return NULL;
     return extension + 1;
+}
+
+/* Copies an exit record of any version. False, with `*exit` unchanged, for any other record. */
+static inline bool extension_read_exit(const struct pmclog_header *record,
+                                       struct extension_exit *exit)
+{
+    const size_t least = offsetof(struct extension_exit, address);
+    const void *payload = extension_payload(record, EXTENSION_EXIT, least);
+
+    if (!payload)
+        return false;
+    exit->address = 0;
+    __builtin_memcpy(exit, payload,
+                     extension_payload(record, EXTENSION_EXIT, sizeof *exit) ? sizeof *exit
+                                                                             : least);
+    return true;
 }
 
 #endif

@@ -166,7 +166,7 @@ static EFIAPI EFI_STATUS write_file_and_exit(EFI_HANDLE image, UINTN key)
 static EFIAPI EFI_STATUS finish_and_reset(EFI_RESET_TYPE type, EFI_STATUS status, UINTN size,
                                           CHAR16 *data)
 {
-    finish(EXIT_RESET, status);
+    finish(type == EfiResetShutdown ? EXIT_POWERED_OFF : EXIT_RESET, status);
     return port.reset_system(type, status, size, data);
 }
 

@@ -98,7 +98,8 @@ static bool print_extension(struct output *out, const struct pmclog_header *reco
     } else if (HAS(OVERHEAD, extension_overhead)) {
         output_printf(out, "overhead  %u %" PRIu64 " %" PRIu64, AS(extension_overhead)->cpu,
                       AS(extension_overhead)->total, AS(extension_overhead)->longest);
-    } else if (HAS(EXIT, extension_exit)) {
+    } else if (extension_payload(record, EXTENSION_EXIT,
+                                 offsetof(struct extension_exit, address))) {
         output_printf(out, "end       %u 0x%" PRIx64, AS(extension_exit)->reason,
                       AS(extension_exit)->status);
     } else if (HAS(THREAD_COUNT, extension_thread_count)) {

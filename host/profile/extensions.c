@@ -89,6 +89,7 @@ static void add_exit(struct profile *profile, const struct extension_exit *exit)
         [EXIT_STOPPED] = PROFILE_ENDING_STOPPED,
         [EXIT_RETURNED] = PROFILE_ENDING_RETURNED,
         [EXIT_BOOT_SERVICES] = PROFILE_ENDING_EXIT_BOOT_SERVICES,
+        [EXIT_POWERED_OFF] = PROFILE_ENDING_RESET,
         [EXIT_RESET] = PROFILE_ENDING_RESET,
         [EXIT_DURATION] = PROFILE_ENDING_STOPPED,
         [EXIT_AGENT_ERROR] = PROFILE_ENDING_AGENT_ERROR,
@@ -108,7 +109,7 @@ static size_t least_payload(unsigned kind)
         [EXTENSION_COUNTS] = sizeof(struct extension_counts),
         [EXTENSION_TOTALS] = sizeof(struct extension_totals),
         [EXTENSION_MESSAGE] = sizeof(struct extension_message) + 1,
-        [EXTENSION_EXIT] = sizeof(struct extension_exit),
+        [EXTENSION_EXIT] = offsetof(struct extension_exit, address),
         [EXTENSION_THREAD_COUNT] = sizeof(struct extension_thread_count),
     };
 

@@ -5,12 +5,7 @@
 #ifndef HOST_UTIL_DIAG_H
 #define HOST_UTIL_DIAG_H
 
-#include <sysexits.h>
-
-/* The exit status when a gate tripped or the target failed. The others are in sysexits.h. */
-#define EX_FAILED 1
-
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#include "host/util/error.h"
 
 /* "pmckit: MESSAGE" */
 void diag_note(const char *format, ...) PRINTF_LIKE(1);

@@ -207,7 +207,7 @@ static void watch(struct guest *guest)
 static bool write_ending(struct guest *guest, const struct pmclog_header **record)
 {
     struct pmclog_header *made = (struct pmclog_header *)guest->closing_record;
-    struct extension_exit exit = {guest->powered_off ? EXIT_RESET : EXIT_STOPPED, 0};
+    struct extension_exit exit = {guest->powered_off ? EXIT_POWERED_OFF : EXIT_STOPPED, 0, 0};
 
     if (!guest->source.records || qemu_uses_serial(&guest->request->boot) ||
         !(guest->powered_off || guest->verdict == VERDICT_UNTIL))
@@ -230,14 +230,10 @@ static enum source_state next(struct source *source, int timeout_ms,
     if (state == SOURCE_END && write_ending(guest, record))
         state = SOURCE_RECORD;
     if (state == SOURCE_RECORD) {
-        const struct extension_exit *exit =
-            extension_payload(*record, EXTENSION_EXIT, sizeof(*exit));
-
         guest->link->records++;
         guest->last_tsc = MAX(guest->last_tsc, (*record)->tsc);
         guest->samples += (*record)->type == PMCLOG_CALLCHAIN;
-        if (exit)
-            guest->exit = *exit;
+        extension_read_exit(*record, &guest->exit);
         if (extension_payload(*record, EXTENSION_MESSAGE, 0))
             hide_progress(guest);
     }
@@ -279,7 +275,7 @@ static int explain_closed(const struct guest *guest)
     if (guest->exit.reason == EXIT_AGENT_ERROR)
         return EX_UNAVAILABLE;
     if (guest->exit.status &&
-        (guest->exit.reason == EXIT_RETURNED || guest->exit.reason == EXIT_RESET))
+        (guest->exit.reason == EXIT_RETURNED || guest->exit.reason == EXIT_POWERED_OFF))
         diag_note("%s: failed with status 0x%" PRIx64, name, guest->exit.status);
     else if (until && guest->exit.reason != EXIT_DURATION)
         diag_note("%s: ended before its console showed '%s'", name, until);
