@@ -1,6 +1,6 @@
 /*
  * The agent's options, as text: from the launcher's command line, QEMU's fw_cfg, the API or a
- * control message. docs/agent.md describes them.
+ * control message. docs/manual/agent.md describes them.
  *
  * Session options say what to measure, and hold no address:
  *     -e EVENT, -s EVENT      sample, or only count, an event

@@ -1,5 +1,5 @@
 /*
- * FreeBSD's pmclog records, version 10.0. docs/log-format.md describes the format.
+ * FreeBSD's pmclog records, version 10.0. docs/manual/log-format.md describes the format.
  * Records are only 4-aligned in a stream, so every structure is packed.
  */
 #ifndef FORMAT_PMCLOG_H

@@ -1,6 +1,6 @@
 /*
  * pmckit's agent, for a kernel or a UEFI program that links it. It needs no libc and no heap.
- * docs/porting.md is the guide.
+ * docs/manual/porting.md is the guide.
  *
  * A call that can fail returns false, changes nothing, and leaves the reason in pmckit_error().
  * Every call runs in ring 0. Until pmckit_init() has succeeded, the others do nothing.
@@ -39,7 +39,7 @@ struct pmckit_config {
     struct pmckit_range code;  /* the program's own; the linker fragment marks it */
     struct pmckit_range stack; /* the one that this CPU is on */
     const char *name;          /* of the program, for reports; "kernel" by default */
-    const char *options;       /* see docs/agent.md. Those from `pmckit run` come after them */
+    const char *options;       /* see docs/manual/agent.md; those of `pmckit run` follow */
     unsigned cpu_count;        /* how many will be attached; 1 by default */
 
     /* A device's address here less its physical address. The APIC and timers must be uncached. */

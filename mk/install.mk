@@ -13,7 +13,8 @@ install: all ## Install under PREFIX (/usr/local), below DESTDIR if it is set
 	install -Dm644 -t "$(ROOT)/lib/pmckit" $(AGENT_FILES)
 	install -Dm644 -t "$(ROOT)/include/pmckit" include/pmckit.h
 	install -Dm644 -t "$(ROOT)/share/doc/pmckit" README.md LICENSE
-	install -Dm644 -t "$(ROOT)/share/doc/pmckit/docs" $(wildcard docs/*.*)
+	install -Dm644 -t "$(ROOT)/share/doc/pmckit/docs/manual" $(wildcard docs/manual/*)
+	install -Dm644 -t "$(ROOT)/share/doc/pmckit/docs/internals" $(wildcard docs/internals/*)
 	install -Dm644 -t "$(ROOT)/share/doc/pmckit/examples/unikernel" $(wildcard examples/unikernel/*)
 	install -Dm644 packaging/completion.bash "$(ROOT)/share/bash-completion/completions/pmckit"
 	install -Dm644 packaging/completion.zsh "$(ROOT)/share/zsh/site-functions/_pmckit"

@@ -38,6 +38,6 @@ test-kvm: packages-test ## Run the agent on this machine's PMU, through KVM
 	@$(MAKE) $(SUBMAKE_FLAGS) test-inputs
 	@$(TEST_ENV) tests/run.sh $(wildcard tests/kvm/*.bats)
 
-bench: packages-bench ## Measure the figures in docs/performance.md
+bench: packages-bench ## Measure the figures in docs/manual/performance.md
 	@$(MAKE) $(SUBMAKE_FLAGS) bench-inputs
 	@set -e; for script in $(call chosen,$(BENCHMARKS)); do $(TEST_ENV) $$script; done

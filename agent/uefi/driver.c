@@ -3,7 +3,7 @@
 
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system);
 
-/* An EDK2 platform that builds the driver in can put its options here; see docs/boards.md. */
+/* An EDK2 platform that builds the driver in can put options here; see docs/manual/boards.md. */
 #ifndef PMCKIT_BUILT_IN_OPTIONS
 #define PMCKIT_BUILT_IN_OPTIONS ""
 #endif

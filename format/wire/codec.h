@@ -1,6 +1,7 @@
 /*
  * The grammar of a frame of records, which the encoder and the decoder share. Stacks are paths in
- * a table that both sides build, and forget at the start of each epoch. See docs/wire-format.md.
+ * a table that both sides build, and forget at the start of each epoch. See
+ * docs/internals/wire-format.md.
  */
 #ifndef FORMAT_WIRE_CODEC_H
 #define FORMAT_WIRE_CODEC_H

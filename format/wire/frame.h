@@ -1,6 +1,7 @@
 /*
  * Checked frames of bits on a line that a console also writes to. A frame's bytes all have their
- * top bit set, so ASCII text can fall anywhere, even inside one. docs/wire-format.md has the rules.
+ * top bit set, so ASCII text can fall anywhere, even inside one. docs/internals/wire-format.md has
+ * the rules.
  */
 #ifndef FORMAT_WIRE_FRAME_H
 #define FORMAT_WIRE_FRAME_H

@@ -1,4 +1,4 @@
-/* Totals, quality figures and functions, for scripts. docs/reports.md has the schema. */
+/* Totals, quality figures and functions, for scripts. docs/manual/reports.md has the schema. */
 #include <inttypes.h>
 
 #include "host/report/amount.h"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The defects of docs/pmcstat.md. Each expected value follows from the log that the test writes.
+# The defects of docs/manual/pmcstat.md. Each expected value follows from the log that the test writes.
 
 load ../support/common
 load ../support/logs

@@ -47,8 +47,8 @@ check_sites() {
 @test "the driver, built into the firmware volume, profiles the boot from early DXE" {
     make -s -j2 -C "$ROOT" BUILD="$PWD/agent" DRIVER_OPTIONS='--serial com3' "$PWD/agent/lib/pmckit/pmckit-driver.efi"
     cp -a "$DOWNLOADS/ovmf" edk2
-    # The lines of docs/boards.md, before the volume's first driver.
-    sed -n '/^FILE DRIVER/,/^}/p' "$ROOT/docs/boards.md" | sed "s|Path/To|$PWD/agent/lib/pmckit|" >lines
+    # The lines of docs/manual/boards.md, before the volume's first driver.
+    sed -n '/^FILE DRIVER/,/^}/p' "$ROOT/docs/manual/boards.md" | sed "s|Path/To|$PWD/agent/lib/pmckit|" >lines
     sed -i '/^INF *MdeModulePkg.Core.Dxe.DxeMain.inf/r lines' edk2/OvmfPkg/OvmfPkgX64.fdf
     rm -r edk2/Conf/.cache edk2/Conf/BuildEnv.sh
     "$ROOT/scripts/build-ovmf.sh" "" edk2

@@ -1,6 +1,6 @@
 /*
  * Walks a stack with no frame pointers or tables, inside an NMI. A frame that cannot be proved
- * ends the walk. docs/stacks.md describes the method. Each CPU has an unwinder of its own.
+ * ends the walk. docs/manual/stacks.md describes the method. Each CPU has an unwinder of its own.
  */
 #ifndef ARCH_X86_64_UNWIND_UNWIND_H
 #define ARCH_X86_64_UNWIND_UNWIND_H

@@ -1,4 +1,4 @@
-/* The model's own rules, as short scripts. The numbers are those of docs/emulated-pmu.md. */
+/* The rules that the model keeps, as short scripts. */
 #include "tests/support/unit.h"
 #include "vpmu/model/machine.h"
 
