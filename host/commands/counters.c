@@ -67,7 +67,7 @@ static int stat_target(const struct arguments *arguments)
         word_list_add(&request.measurement.agent_options, interval);
     rounds.profile = collection.profile;
     output_open(&out, "-");
-    collection.source = target_open(&request);
+    collection.feed = target_open(&request);
 
     int status = collect(&collection);
 
@@ -90,10 +90,10 @@ static int list_events(const struct arguments *arguments)
     if (request.boot.pmu && !(target.cpu_count = events_describe_pmu(request.boot.pmu, cpus)))
         usage_error("there is no PMU '%s'", request.boot.pmu);
     if (!request.boot.pmu && (request.name || getenv("PMCKIT_TARGET"))) {
-        struct source *source = target_connect(request.name, &request.link);
+        struct feed *feed = target_connect(request.name, &request.link);
 
-        target.cpu_count = target_describe(source, cpus, &reply);
-        source_close(source);
+        target.cpu_count = target_describe(feed, cpus, &reply);
+        feed_close(feed);
     }
     output_open(&out, "-");
 
@@ -113,21 +113,21 @@ static int start_counters(const struct arguments *arguments)
     request.measurement.usual_counts =
         !request.measurement.period && !request.measurement.frequency;
 
-    struct source *source = target_connect(request.name, &request.link);
+    struct feed *feed = target_connect(request.name, &request.link);
 
-    target_start(source, &request);
-    return source_close(source);
+    target_start(feed, &request);
+    return feed_close(feed);
 }
 
 static int stop_counters(const struct arguments *arguments)
 {
     static struct count_table table = {.seconds = -1};
-    struct source *source = target_connect(request.name, &request.link);
+    struct feed *feed = target_connect(request.name, &request.link);
     static struct control_reply first; /* the table points to its names */
     struct control_reply reply;
 
     (void)arguments;
-    target_ask(source, "stop", &first);
+    target_ask(feed, "stop", &first);
     table.cpu_count = first.cpu_count;
     table.emulated = first.cpu.flags & CPU_PMU_IS_EMULATED;
     for (char *rest = first.text; rest && table.event_count < first.event_count;)
@@ -135,14 +135,14 @@ static int stop_counters(const struct arguments *arguments)
     for (size_t cpu = 0; cpu < table.cpu_count; cpu++) {
         char *text = xasprintf("status %zu", cpu);
 
-        target_ask(source, text, &reply);
+        target_ask(feed, text, &reply);
         memcpy(table.values[cpu], reply.counts, sizeof(reply.counts));
         free(text);
     }
     output_open(&out, "-");
     write_table(&table, true);
     output_close(&out);
-    return source_close(source);
+    return feed_close(feed);
 }
 
 static const struct command stat_command = {

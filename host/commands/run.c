@@ -1,4 +1,4 @@
-/* run and record: the same collection, from a guest that we boot or from a source. */
+/* run and record: the same collection, from a guest that we boot or from a feed. */
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -72,7 +72,7 @@ static int run_target(const struct arguments *arguments)
     if (settings.top) {
         status = top_run(&collection, &request, &(struct top_options){.accumulates = true});
     } else {
-        collection.source = target_open(&request);
+        collection.feed = target_open(&request);
         status = collect(&collection);
     }
     if (collection.profile->quality.taken || (!status && collection.profile->event_count))
@@ -85,7 +85,7 @@ static int run_target(const struct arguments *arguments)
     return status;
 }
 
-static int record_source(const struct arguments *arguments)
+static int record_feed(const struct arguments *arguments)
 {
     struct profile_options options = profile_options_from(&profile_settings);
     struct collection collection = {.profile = profile_new(&options)};
@@ -96,7 +96,7 @@ static int record_source(const struct arguments *arguments)
     if (request.name)
         output_protect_path(request.name);
     collection.recorder = recorder_open(settings.output, collection.profile);
-    collection.source = target_open(&request);
+    collection.feed = target_open(&request);
 
     int status = collect(&collection);
     const struct profile *profile = collection.profile;
@@ -152,6 +152,6 @@ static const struct command record_command = {
                 {&link_group, &request},
                 {&target_name_group, &request},
                 {&symbols_group, &profile_settings}},
-    .run = record_source,
+    .run = record_feed,
 };
 REGISTER_COMMAND(record_command);

@@ -3,11 +3,11 @@
 
 #include "format/control.h"
 #include "host/cli/command.h"
+#include "host/feed/endpoint.h"
 #include "host/log/reader.h"
 #include "host/pmcstat/live.h"
 #include "host/pmcstat/statistics.h"
 #include "host/report/facts.h"
-#include "host/source/endpoint.h"
 
 static struct pmcstat_flags flags;
 static struct output print_stream;
@@ -44,10 +44,10 @@ static int list_events(void)
     struct control_reply reply;
 
     if (!flags.request.boot.pmu && (flags.request.name || getenv("PMCKIT_TARGET"))) {
-        struct source *source = target_connect(flags.request.name, &flags.request.link);
+        struct feed *feed = target_connect(flags.request.name, &flags.request.link);
 
-        target.cpu_count = target_describe(source, cpus, &reply);
-        source_close(source);
+        target.cpu_count = target_describe(feed, cpus, &reply);
+        feed_close(feed);
     }
     events_list(&print_stream, &target, flags.values['u'], flags.given['u']);
     return 0;
@@ -100,13 +100,12 @@ static int run_live(struct profile *profile)
                                   ? recorder_adopt(network_connect(log), log, profile)
                                   : recorder_open(log, profile);
     if (input)
-        collection.source =
-            is_network_name(input)
-                ? stream_source_adopt(network_accept_one(input), -1, input, &flags.request.link)
-                : source_open(input, &flags.request.link);
+        collection.feed = is_network_name(input) ? stream_feed_adopt(network_accept_one(input), -1,
+                                                                     input, &flags.request.link)
+                                                 : feed_open(input, &flags.request.link);
     if (flags.given['T'])
         return top_run(&collection, &flags.request, &flags.top);
-    collection.source = target_open(&flags.request);
+    collection.feed = target_open(&flags.request);
 
     int status = collect(&collection);
 

@@ -11,20 +11,20 @@ static const double FLUSH_SECONDS = 0.2;
 
 int collect(const struct collection *collection)
 {
-    struct source *source = collection->source;
+    struct feed *feed = collection->feed;
     const struct pmclog_header *record;
-    enum source_state state;
+    enum feed_state state;
     double flushed_at = 0;
 
-    profile_begin_log(collection->profile, source->name);
-    while ((state = source_next(source, WAIT_MS, &record)) != SOURCE_END) {
-        if (state == SOURCE_RECORD) {
+    profile_begin_log(collection->profile, feed->name);
+    while ((state = feed_next(feed, WAIT_MS, &record)) != FEED_END) {
+        if (state == FEED_RECORD) {
             profile_add_record(collection->profile, record);
             if (collection->recorder)
                 recorder_add(collection->recorder, record);
             if (collection->on_record)
                 collection->on_record(collection->context, record);
-            if (source->records % RECORDS_PER_TICK)
+            if (feed->records % RECORDS_PER_TICK)
                 continue;
         }
         if (collection->recorder && monotonic_seconds() > flushed_at + FLUSH_SECONDS) {
@@ -35,7 +35,7 @@ int collect(const struct collection *collection)
             collection->on_tick(collection->tick_context);
     }
 
-    int status = source_close(source);
+    int status = feed_close(feed);
 
     if (collection->recorder)
         recorder_close(collection->recorder);

@@ -1,4 +1,4 @@
-/* The loop that run, record, top, stat and pmcstat share: from a source to a profile and log. */
+/* The loop that run, record, top, stat and pmcstat share: from a feed to a profile and log. */
 #ifndef HOST_TARGET_COLLECT_H
 #define HOST_TARGET_COLLECT_H
 
@@ -6,7 +6,7 @@
 #include "host/target/target.h"
 
 struct collection {
-    struct source *source;
+    struct feed *feed;
     struct profile *profile;
     struct recorder *recorder; /* may be NULL */
 
@@ -16,7 +16,7 @@ struct collection {
     void *context, *tick_context;
 };
 
-/* Runs until the source ends, and closes it and the recorder. Returns the exit status. */
+/* Runs until the feed ends, and closes it and the recorder. Returns the exit status. */
 int collect(const struct collection *collection);
 
 /* Takes the operand as the request's TARGET or SOURCE, and the words after "--" as arguments. */

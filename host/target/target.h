@@ -1,6 +1,6 @@
 /*
  * Gets a measurement going, for run, record, top, stat and pmcstat: boots a target in QEMU, or
- * starts a live one through the control channel. Either way the result is a source of records.
+ * starts a live one through the control channel. Either way the result is a feed of records.
  * The option groups that fill these structs are in host/commands/common/target_options.h.
  */
 #ifndef HOST_TARGET_TARGET_H
@@ -8,7 +8,7 @@
 
 #include "host/cli/options.h"
 #include "host/events/events.h"
-#include "host/source/source.h"
+#include "host/feed/feed.h"
 #include "host/target/qemu/boot.h"
 
 enum {
@@ -40,7 +40,7 @@ struct target_request {
     struct word_list words; /* the target's own arguments */
     struct measurement measurement;
     struct boot_options boot;
-    struct source_options link;
+    struct feed_options link;
     double duration; /* stop, with success, after this many seconds; 0 means never */
 };
 
@@ -56,22 +56,22 @@ bool target_is_booted(const struct target_request *request);
 
 /*
  * Exits with a message if the target cannot be reached. A live target that this call started is
- * stopped again by source_stop(), and its last counter values arrive before SOURCE_END.
- * The request must outlive the source.
+ * stopped again by feed_stop(), and its last counter values arrive before FEED_END.
+ * The request must outlive the feed.
  */
-struct source *target_open(const struct target_request *request);
+struct feed *target_open(const struct target_request *request);
 
 /* Opens `name`, or $PMCKIT_TARGET if it is NULL, and starts nothing. For list, start and stop. */
-struct source *target_connect(const char *name, const struct source_options *options);
+struct feed *target_connect(const char *name, const struct feed_options *options);
 
-/* As source_request(), but exits with a message if there is no reply or the target refuses. */
-void target_ask(struct source *source, const char *request, struct control_reply *reply);
+/* As feed_request(), but exits with a message if there is no reply or the target refuses. */
+void target_ask(struct feed *feed, const char *request, struct control_reply *reply);
 
 /* One description for each of the target's core types. Returns how many. */
-size_t target_describe(struct source *source, struct cpu_description cpus[EVENT_CORE_TYPES],
+size_t target_describe(struct feed *feed, struct cpu_description cpus[EVENT_CORE_TYPES],
                        struct control_reply *first);
 
 /* Starts the request's measurement on a connected target. */
-void target_start(struct source *source, const struct target_request *request);
+void target_start(struct feed *feed, const struct target_request *request);
 
 #endif

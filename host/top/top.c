@@ -15,7 +15,7 @@ enum {
 
 struct top {
     struct view view;
-    struct source *source;
+    struct feed *feed;
     bool on_terminal, quit;
     struct output plain;
     double shown_at, interval;
@@ -36,7 +36,7 @@ static void write_screen(struct top *top)
 static void update_status(struct top *top, double seconds)
 {
     const struct profile_quality *quality = &top->view.profile->quality;
-    struct source_status link = top->source->status;
+    struct feed_status link = top->feed->status;
     double rate = (double)(link.bytes_received - top->shown_bytes) / seconds;
     char load[32];
 
@@ -63,7 +63,7 @@ static void on_tick(void *context)
 
     if (wish == WISH_QUIT) {
         top->quit = true;
-        source_stop(top->source);
+        feed_stop(top->feed);
     }
     if (is_due) {
         update_status(top, now - top->shown_at);
@@ -83,7 +83,7 @@ static void linger(struct top *top)
     enum terminal_wish wish = WISH_REDRAW;
 
     top->view.options.accumulates = true;
-    for (; wish != WISH_QUIT && !source_signal();
+    for (; wish != WISH_QUIT && !feed_signal();
          wish = terminal_read_keys(&top->view, KEY_WAIT_MS)) {
         if (wish)
             terminal_draw(&top->view, "the log has ended");
@@ -105,7 +105,7 @@ int top_run(struct collection *collection, struct target_request *request,
     } else {
         output_open(&top.plain, options->output);
     }
-    top.source = watched.source = watched.source ? watched.source : target_open(request);
+    top.feed = watched.feed = watched.feed ? watched.feed : target_open(request);
     top.shown_at = monotonic_seconds();
     watched.on_tick = on_tick;
     watched.tick_context = &top;

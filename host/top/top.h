@@ -19,7 +19,7 @@ struct top_options {
     const char *output; /* for plain screens; standard output by default */
 };
 
-/* Opens the request's target, unless the collection has a source, and shows it to its end. */
+/* Opens the request's target, unless the collection has a feed, and shows it to its end. */
 int top_run(struct collection *collection, struct target_request *request,
             const struct top_options *options);
 

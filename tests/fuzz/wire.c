@@ -1,7 +1,7 @@
 /* The serial line as the host reads it. Each frame's check is mended first, to get it decoded. */
 #include <zlib.h>
 
-#include "host/source/line.h"
+#include "host/feed/line.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -24,7 +24,7 @@ static void mend_checks(uint8_t *bytes, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct line *line = line_new(&(struct source_options){0});
+    struct line *line = line_new(&(struct feed_options){0});
     uint8_t *bytes = xmemdup(data, size, size + 1);
 
     mend_checks(bytes, size);

@@ -1,4 +1,4 @@
-/* A running QEMU, as a source: the link's records, with an eye on the console and on QEMU. */
+/* A running QEMU, as a feed: the link's records, with an eye on the console and on QEMU. */
 #include "host/target/qemu/boot.h"
 
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "format/control.h"
-#include "host/source/console.h"
+#include "host/feed/console.h"
 #include "host/target/qemu/command_line.h"
 #include "host/target/qemu/program.h"
 #include "host/util/child.h"
@@ -35,9 +35,9 @@ enum verdict {
 };
 
 struct guest {
-    struct source source;
+    struct feed feed;
     const struct target_request *request;
-    struct source *link;
+    struct feed *link;
     pid_t qemu; /* 0 once it has ended */
     int qemu_status;
     int console_pipe, error_pipe, monitor_socket;
@@ -83,7 +83,7 @@ static int make_pipe(const char *ending)
 }
 
 /* Named pipes, since a socket backs up after a few hundred of the UART's one-byte writes. */
-static struct source *open_serial_link(const struct target_request *request)
+static struct feed *open_serial_link(const struct target_request *request)
 {
     const char *temporary = getenv("TMPDIR");
 
@@ -91,8 +91,8 @@ static struct source *open_serial_link(const struct target_request *request)
     if (!mkdtemp(pipe_folder))
         diag_fail(EX_CANTCREAT, "%s: cannot make a folder: %m", pipe_folder);
     atexit(remove_pipes);
-    return stream_source_adopt(make_pipe(".out"), make_pipe(".in"), "the guest's serial link",
-                               &request->link);
+    return stream_feed_adopt(make_pipe(".out"), make_pipe(".in"), "the guest's serial link",
+                             &request->link);
 }
 
 static void hide_progress(struct guest *guest)
@@ -107,7 +107,7 @@ static void conclude(struct guest *guest, enum verdict verdict, double delay)
     if (guest->verdict)
         return;
     guest->verdict = verdict;
-    guest->source.stop_time = monotonic_seconds() + delay;
+    guest->feed.stop_time = monotonic_seconds() + delay;
 }
 
 static void look_for_until(struct guest *guest, const char *text)
@@ -119,7 +119,7 @@ static void look_for_until(struct guest *guest, const char *text)
 static void on_console_line(void *context, const char *text, size_t size)
 {
     struct guest *guest = context;
-    const struct source_options *options = &guest->request->link;
+    const struct feed_options *options = &guest->request->link;
 
     look_for_until(guest, text);
     if (strstr(text, "!!!! X64 Exception Type"))
@@ -171,7 +171,7 @@ static void end_qemu(struct guest *guest)
         waitpid(guest->qemu, NULL, 0);
     }
     guest->qemu = 0;
-    guest->source.can_request = false;
+    guest->feed.can_request = false;
 }
 
 static void watch(struct guest *guest)
@@ -184,15 +184,15 @@ static void watch(struct guest *guest)
     read_text(guest->error_pipe, &guest->errors);
     read_text(guest->monitor_socket, &guest->monitor);
     look_for_until(guest, guest->console.line);
-    guest->source.status.bytes_received = guest->link->status.bytes_received;
+    guest->feed.status.bytes_received = guest->link->status.bytes_received;
     if (just_ended) {
         guest->qemu = 0;
-        guest->source.can_request = false;
+        guest->feed.can_request = false;
         guest->link->operations->drain(guest->link);
     }
     if (guest->qemu && timeout > 0 && now - guest->started_at > timeout)
         conclude(guest, VERDICT_TIMEOUT, 0);
-    if (guest->qemu && timeout == 0 && !guest->source.records &&
+    if (guest->qemu && timeout == 0 && !guest->feed.records &&
         now - guest->started_at > START_SECONDS)
         conclude(guest, VERDICT_NO_AGENT, 0);
     if (guest->shows_progress && now - guest->progress_at > 0.1) {
@@ -209,7 +209,7 @@ static bool write_ending(struct guest *guest, const struct pmclog_header **recor
     struct pmclog_header *made = (struct pmclog_header *)guest->closing_record;
     struct extension_exit exit = {guest->powered_off ? EXIT_POWERED_OFF : EXIT_STOPPED, 0, 0};
 
-    if (!guest->source.records || qemu_uses_serial(&guest->request->boot) ||
+    if (!guest->feed.records || qemu_uses_serial(&guest->request->boot) ||
         !(guest->powered_off || guest->verdict == VERDICT_UNTIL))
         return false;
     if (guest->exit.reason)
@@ -220,16 +220,15 @@ static bool write_ending(struct guest *guest, const struct pmclog_header **recor
     return true;
 }
 
-static enum source_state next(struct source *source, int timeout_ms,
-                              const struct pmclog_header **record)
+static enum feed_state next(struct feed *feed, int timeout_ms, const struct pmclog_header **record)
 {
-    struct guest *guest = (struct guest *)source;
-    enum source_state state =
+    struct guest *guest = (struct guest *)feed;
+    enum feed_state state =
         guest->link->operations->next(guest->link, MIN(timeout_ms, LINK_WAIT_MS), record);
 
-    if (state == SOURCE_END && write_ending(guest, record))
-        state = SOURCE_RECORD;
-    if (state == SOURCE_RECORD) {
+    if (state == FEED_END && write_ending(guest, record))
+        state = FEED_RECORD;
+    if (state == FEED_RECORD) {
         guest->link->records++;
         guest->last_tsc = MAX(guest->last_tsc, (*record)->tsc);
         guest->samples += (*record)->type == PMCLOG_CALLCHAIN;
@@ -238,7 +237,7 @@ static enum source_state next(struct source *source, int timeout_ms,
             hide_progress(guest);
     }
 
-    if (state != SOURCE_RECORD || source->records % RECORDS_PER_WATCH == 0)
+    if (state != FEED_RECORD || feed->records % RECORDS_PER_WATCH == 0)
         watch(guest);
     return state;
 }
@@ -253,16 +252,16 @@ static bool has_ended(void *context)
            about.si_pid;
 }
 
-static bool request(struct source *source, const char *text, struct control_reply *reply)
+static bool request(struct feed *feed, const char *text, struct control_reply *reply)
 {
-    struct guest *guest = (struct guest *)source;
+    struct guest *guest = (struct guest *)feed;
 
-    return source->records && guest->link->operations->request(guest->link, text, reply);
+    return feed->records && guest->link->operations->request(guest->link, text, reply);
 }
 
-static void drain(struct source *source)
+static void drain(struct feed *feed)
 {
-    struct guest *guest = (struct guest *)source;
+    struct guest *guest = (struct guest *)feed;
 
     end_qemu(guest);
     guest->link->operations->drain(guest->link);
@@ -270,7 +269,7 @@ static void drain(struct source *source)
 
 static int explain_closed(const struct guest *guest)
 {
-    const char *name = guest->source.name, *until = guest->request->boot.until;
+    const char *name = guest->feed.name, *until = guest->request->boot.until;
 
     if (guest->exit.reason == EXIT_AGENT_ERROR)
         return EX_UNAVAILABLE;
@@ -286,17 +285,17 @@ static int explain_closed(const struct guest *guest)
 
 static int explain(const struct guest *guest)
 {
-    const char *name = guest->source.name;
+    const char *name = guest->feed.name;
     const char *saved = guest->samples ? "; the samples so far are kept" : "";
 
-    if (source_signal())
+    if (feed_signal())
         diag_note("%s: interrupted%s", name, saved);
     else if (guest->verdict == VERDICT_UNTIL ||
-             (!guest->verdict && guest->source.stopping && guest->source.records))
+             (!guest->verdict && guest->feed.stopping && guest->feed.records))
         return 0;
     else if (guest->verdict == VERDICT_TIMEOUT)
         diag_note("%s: timed out after %g s%s%s", name, guest->request->boot.timeout,
-                  guest->source.records ? "" : ", before the agent had started", saved);
+                  guest->feed.records ? "" : ", before the agent had started", saved);
     else if (guest->verdict == VERDICT_NO_AGENT)
         diag_note("%s: the agent has not started after %g s; a kernel must call pmckit_init()",
                   name, START_SECONDS);
@@ -304,22 +303,22 @@ static int explain(const struct guest *guest)
         diag_note("%s: crashed with the CPU exception shown above%s", name, saved);
     else if (guest->verdict == VERDICT_KVM)
         diag_note("%s: KVM cannot run this guest; try --pmu none or --pmu skylake", name);
-    else if (guest->source.closed)
+    else if (guest->feed.closed)
         return explain_closed(guest);
-    else if (guest->powered_off && guest->source.records)
+    else if (guest->powered_off && guest->feed.records)
         diag_note("%s: powered off before the serial link had sent everything; end the run earlier "
                   "with --until",
                   name);
     else if (WIFSIGNALED(guest->qemu_status))
         diag_note("%s: QEMU died (%s)%s", name, strsignal(WTERMSIG(guest->qemu_status)), saved);
-    else if (guest->source.records)
+    else if (guest->feed.records)
         diag_note("%s: the machine stopped without warning, as after a triple fault%s", name,
                   saved);
     else
         diag_note("%s: QEMU ended with status %d before the agent had started", name,
                   WEXITSTATUS(guest->qemu_status));
-    return guest->source.records || guest->verdict || !guest->qemu_status ? EX_FAILED
-                                                                          : EX_UNAVAILABLE;
+    return guest->feed.records || guest->verdict || !guest->qemu_status ? EX_FAILED
+                                                                        : EX_UNAVAILABLE;
 }
 
 /* The text that was asked for may come long after ExitBootServices or pmckit_exit(). */
@@ -330,15 +329,15 @@ static void wait_for_until(struct guest *guest)
                     (guest->exit.reason == EXIT_RETURNED && !guest->exit.status);
 
     while (guest->request->boot.until && may_come && guest->qemu && !guest->verdict &&
-           !source_signal()) {
+           !feed_signal()) {
         usleep(LINK_WAIT_MS * 1000);
         watch(guest);
     }
 }
 
-static int close_guest(struct source *source)
+static int close_guest(struct feed *feed)
 {
-    struct guest *guest = (struct guest *)source;
+    struct guest *guest = (struct guest *)feed;
 
     wait_for_until(guest);
     end_qemu(guest);
@@ -398,19 +397,19 @@ static void start_qemu(struct guest *guest, const struct qemu_channels *channels
     qemu_command_free(&command);
 }
 
-struct source *boot_target(const struct target_request *wanted)
+struct feed *boot_target(const struct target_request *wanted)
 {
-    static const struct source_operations operations = {next, request, NULL, drain, close_guest};
+    static const struct feed_operations operations = {next, request, NULL, drain, close_guest};
     struct guest *guest = xcalloc(1, sizeof(*guest));
     struct qemu_channels channels = {.buffer = -1};
     char *pipes = NULL;
 
-    guest->source = (struct source){.operations = &operations,
-                                    .name = wanted->name ? wanted->name : wanted->boot.disk,
-                                    .can_request = true,
-                                    .owns_session = true,
-                                    .passes_on_signal = true};
-    guest->source.status.bytes_per_second_limit = wanted->link.baud / 10;
+    guest->feed = (struct feed){.operations = &operations,
+                                .name = wanted->name ? wanted->name : wanted->boot.disk,
+                                .can_request = true,
+                                .owns_session = true,
+                                .passes_on_signal = true};
+    guest->feed.status.bytes_per_second_limit = wanted->link.baud / 10;
     guest->request = wanted;
     guest->console = (struct console){.sink = on_console_line, .context = guest};
     guest->errors = (struct console){.sink = on_error_line, .context = guest};
@@ -419,7 +418,7 @@ struct source *boot_target(const struct target_request *wanted)
     guest->error_pipe = open_pipe(&channels.errors);
     guest->monitor = (struct console){.sink = on_monitor_line, .context = guest};
     guest->monitor_socket = open_monitor(&channels.monitor);
-    source_catch_signals();
+    feed_catch_signals();
     if (qemu_uses_serial(&wanted->boot)) {
         guest->link = open_serial_link(wanted);
         channels.link_pipes = pipes = pipe_path("");
@@ -427,7 +426,7 @@ struct source *boot_target(const struct target_request *wanted)
         diag_fail(EX_USAGE, "--save-wire needs --link serial");
     } else {
         channels.buffer = memory_file(NULL, qemu_buffer_bytes(&wanted->boot));
-        guest->link = shared_source_open(channels.buffer, "the guest's shared buffer");
+        guest->link = shared_feed_open(channels.buffer, "the guest's shared buffer");
     }
     guest->link->target_is_gone = has_ended;
     guest->link->context = guest;
@@ -437,5 +436,5 @@ struct source *boot_target(const struct target_request *wanted)
     close(channels.monitor);
     free(pipes);
     guest->started_at = monotonic_seconds();
-    return &guest->source;
+    return &guest->feed;
 }

@@ -4,7 +4,7 @@
 
 #include "host/cli/options.h"
 
-struct source;
+struct feed;
 struct target_request;
 
 enum boot_link {
@@ -30,6 +30,6 @@ struct boot_options {
 };
 
 /* Exits with a message if something that the boot needs is missing. */
-struct source *boot_target(const struct target_request *wanted);
+struct feed *boot_target(const struct target_request *wanted);
 
 #endif

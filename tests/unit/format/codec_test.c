@@ -1,6 +1,6 @@
 /* The serial codec, end to end, on a made-up session that is damaged in seeded ways. */
 #include "format/wire/encoder.h"
-#include "host/source/line.h"
+#include "host/feed/line.h"
 #include "host/util/intern.h"
 #include "tests/support/unit.h"
 
@@ -154,7 +154,7 @@ static void keep_text(void *context, const char *text, size_t size)
 
 static struct world receive(const void *bytes, size_t size)
 {
-    struct line *line = line_new(&(struct source_options){.console = keep_text});
+    struct line *line = line_new(&(struct feed_options){.console = keep_text});
     struct world world = {0};
 
     session.text.used = 0;

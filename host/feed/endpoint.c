@@ -1,4 +1,4 @@
-#include "host/source/endpoint.h"
+#include "host/feed/endpoint.h"
 
 /* The kernel's own termios2 takes any baud rate. It cannot be mixed with <termios.h>. */
 #include <asm/termbits.h>

@@ -1,4 +1,4 @@
-#include "host/source/line.h"
+#include "host/feed/line.h"
 
 #include "host/util/memory.h"
 
@@ -12,7 +12,7 @@ static void keep_record(void *context, const struct pmclog_header *record)
     line->record_count++;
 }
 
-struct line *line_new(const struct source_options *options)
+struct line *line_new(const struct feed_options *options)
 {
     struct line *line = xcalloc(1, sizeof(*line));
 

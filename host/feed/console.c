@@ -1,4 +1,4 @@
-#include "host/source/console.h"
+#include "host/feed/console.h"
 
 #include <stdio.h>
 

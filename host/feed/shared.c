@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "format/control.h"
-#include "host/source/source.h"
+#include "host/feed/feed.h"
 #include "host/util/diag.h"
 #include "host/util/memory.h"
 
@@ -18,8 +18,8 @@ enum {
 
 static const double REPLY_SECONDS = 2;
 
-struct shared_source {
-    struct source source;
+struct shared_feed {
+    struct feed feed;
     int descriptor;
     void *memory;
     size_t size;
@@ -32,7 +32,7 @@ struct shared_source {
     uint64_t record[PMCLOG_MAX_RECORD / 8];
 };
 
-static bool try_open(struct shared_source *shared)
+static bool try_open(struct shared_feed *shared)
 {
     if (!shared->is_open) {
         shared->refusal = shared_reader_open(&shared->reader, shared->memory, shared->size);
@@ -42,9 +42,9 @@ static bool try_open(struct shared_source *shared)
     return shared->is_open;
 }
 
-static void drain(struct source *source)
+static void drain(struct feed *feed)
 {
-    struct shared_source *shared = (struct shared_source *)source;
+    struct shared_feed *shared = (struct shared_feed *)feed;
 
     if (!shared->writer_gone)
         shared->left_to_drain = shared->size;
@@ -52,17 +52,16 @@ static void drain(struct source *source)
 }
 
 /* Linux grants this lease only if no one else has the file open. */
-static bool is_abandoned(const struct shared_source *shared)
+static bool is_abandoned(const struct shared_feed *shared)
 {
     signal(SIGIO, SIG_IGN);
     return fcntl(shared->descriptor, F_SETLEASE, F_WRLCK) == 0 &&
            fcntl(shared->descriptor, F_SETLEASE, F_UNLCK) == 0;
 }
 
-static enum source_state next(struct source *source, int timeout_ms,
-                              const struct pmclog_header **result)
+static enum feed_state next(struct feed *feed, int timeout_ms, const struct pmclog_header **result)
 {
-    struct shared_source *shared = (struct shared_source *)source;
+    struct shared_feed *shared = (struct shared_feed *)feed;
     struct pmclog_header *record = (struct pmclog_header *)shared->record;
     enum shared_status status =
         try_open(shared) ? shared_reader_next(&shared->reader, record) : SHARED_EMPTY;
@@ -76,34 +75,34 @@ static enum source_state next(struct source *source, int timeout_ms,
         uint64_t spent = status == SHARED_OK ? record->length : shared->size / 64 + 1;
 
         if (spent > shared->left_to_drain)
-            return SOURCE_END;
+            return FEED_END;
         shared->left_to_drain -= spent;
     }
     if (status == SHARED_OK) {
-        source->status.bytes_received += record->length;
-        return SOURCE_RECORD;
+        feed->status.bytes_received += record->length;
+        return FEED_RECORD;
     }
     if (status != SHARED_EMPTY)
-        return SOURCE_IDLE;
+        return FEED_IDLE;
     if (shared->writer_gone)
-        return shared->is_open && source->records && shared_reader_salvage(&shared->reader, record)
-                   ? SOURCE_RECORD
-                   : SOURCE_END;
+        return shared->is_open && feed->records && shared_reader_salvage(&shared->reader, record)
+                   ? FEED_RECORD
+                   : FEED_END;
     if (shared->has_name && shared->refusal != SHARED_EMPTY && is_abandoned(shared))
-        drain(source);
+        drain(feed);
     else
         poll(NULL, 0, MIN(timeout_ms, POLL_MS));
-    return SOURCE_IDLE;
+    return FEED_IDLE;
 }
 
-static bool request(struct source *source, const char *text, struct control_reply *reply)
+static bool request(struct feed *feed, const char *text, struct control_reply *reply)
 {
-    struct shared_source *shared = (struct shared_source *)source;
+    struct shared_feed *shared = (struct shared_feed *)feed;
     struct shared_header *buffer = shared->memory;
     double deadline = monotonic_seconds() + REPLY_SECONDS;
 
     while (!try_open(shared)) {
-        if (monotonic_seconds() > deadline || source->stopping)
+        if (monotonic_seconds() > deadline || feed->stopping)
             return false;
         poll(NULL, 0, POLL_MS);
     }
@@ -115,7 +114,7 @@ static bool request(struct source *source, const char *text, struct control_repl
     __atomic_store_n(&buffer->request.sequence, sequence, __ATOMIC_RELEASE);
     while (__atomic_load_n(&buffer->reply.sequence, __ATOMIC_ACQUIRE) != sequence) {
         if (monotonic_seconds() > deadline ||
-            (source->target_is_gone && source->target_is_gone(source->context)))
+            (feed->target_is_gone && feed->target_is_gone(feed->context)))
             return false;
         poll(NULL, 0, POLL_MS);
     }
@@ -123,31 +122,30 @@ static bool request(struct source *source, const char *text, struct control_repl
     return true;
 }
 
-static int close_shared(struct source *source)
+static int close_shared(struct feed *feed)
 {
-    struct shared_source *shared = (struct shared_source *)source;
+    struct shared_feed *shared = (struct shared_feed *)feed;
     int status = shared->damaged || shared->refusal > SHARED_EMPTY ? EX_DATAERR : 0;
 
     if (shared->refusal == SHARED_OTHER_VERSION)
-        diag_note("%s: was written by another version of the agent", source->name);
+        diag_note("%s: was written by another version of the agent", feed->name);
     else if (status)
-        diag_note("%s: something wrote over the shared buffer, so records are missing",
-                  source->name);
+        diag_note("%s: something wrote over the shared buffer, so records are missing", feed->name);
     munmap(shared->memory, shared->size);
     close(shared->descriptor);
     free(shared);
     return status;
 }
 
-struct source *shared_source_open(int descriptor, const char *name)
+struct feed *shared_feed_open(int descriptor, const char *name)
 {
-    static const struct source_operations operations = {next, request, NULL, drain, close_shared};
-    struct shared_source *shared = xcalloc(1, sizeof(*shared));
+    static const struct feed_operations operations = {next, request, NULL, drain, close_shared};
+    struct shared_feed *shared = xcalloc(1, sizeof(*shared));
     struct stat status;
 
     if (fstat(descriptor, &status) != 0 || (size_t)status.st_size < sizeof(struct shared_header))
         diag_fail(EX_DATAERR, "%s: is too small to be a shared buffer", name);
-    shared->source = (struct source){.operations = &operations, .name = name, .can_request = true};
+    shared->feed = (struct feed){.operations = &operations, .name = name, .can_request = true};
     shared->descriptor = descriptor;
     shared->size = (size_t)status.st_size;
     shared->has_name = status.st_nlink > 0;
@@ -155,5 +153,5 @@ struct source *shared_source_open(int descriptor, const char *name)
     shared->memory = mmap(NULL, shared->size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (shared->memory == MAP_FAILED)
         diag_fail(EX_NOINPUT, "%s: cannot map: %m", name);
-    return &shared->source;
+    return &shared->feed;
 }

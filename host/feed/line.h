@@ -1,11 +1,11 @@
 /* Makes records, replies and console text of the bytes on a line: coded frames or plain pmclog. */
-#ifndef HOST_SOURCE_LINE_H
-#define HOST_SOURCE_LINE_H
+#ifndef HOST_FEED_LINE_H
+#define HOST_FEED_LINE_H
 
 #include "format/control.h"
 #include "format/wire/decoder.h"
+#include "host/feed/console.h"
 #include "host/log/splitter.h"
-#include "host/source/console.h"
 #include "host/util/output.h"
 
 struct line {
@@ -27,7 +27,7 @@ struct line {
     struct decoder decoder;
 };
 
-struct line *line_new(const struct source_options *options);
+struct line *line_new(const struct feed_options *options);
 void line_free(struct line *line);
 
 /* A size of 0 says that the stream has ended. */

@@ -1,8 +1,8 @@
 /* A target's console output, as plain lines: its escape sequences must not reach our terminal. */
-#ifndef HOST_SOURCE_CONSOLE_H
-#define HOST_SOURCE_CONSOLE_H
+#ifndef HOST_FEED_CONSOLE_H
+#define HOST_FEED_CONSOLE_H
 
-#include "host/source/source.h"
+#include "host/feed/feed.h"
 
 /* Set `sink` and `context`, or leave them NULL for stderr, and zero the rest. */
 struct console {

@@ -1,11 +1,11 @@
-/* A source of bytes: a serial device, a socket, a pipe or a capture. */
+/* A feed of bytes: a serial device, a socket, a pipe or a capture. */
 #include <errno.h>
 #include <poll.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "host/source/endpoint.h"
-#include "host/source/line.h"
+#include "host/feed/endpoint.h"
+#include "host/feed/line.h"
 #include "host/util/memory.h"
 
 enum {
@@ -18,8 +18,8 @@ enum {
 
 static const double REPLY_SECONDS = 0.75, DIAGNOSIS_SECONDS = 3;
 
-struct stream_source {
-    struct source source;
+struct stream_feed {
+    struct feed feed;
     int from_target, to_target; /* the first is -1 while a device is unplugged */
     uint64_t baud;
     bool is_device, ended, diagnosed;
@@ -28,28 +28,28 @@ struct stream_source {
     struct output wire;
 };
 
-static void end_stream(struct stream_source *stream)
+static void end_stream(struct stream_feed *stream)
 {
     stream->ended = true;
     line_add(stream->line, (const uint8_t *)"", 0);
 }
 
-static void wait_for_device(struct stream_source *stream, int timeout_ms)
+static void wait_for_device(struct stream_feed *stream, int timeout_ms)
 {
     bool two_way;
 
     stream->from_target = stream->to_target =
-        endpoint_open(stream->source.name, stream->baud, &two_way);
+        endpoint_open(stream->feed.name, stream->baud, &two_way);
     if (stream->from_target < 0) {
         poll(NULL, 0, timeout_ms);
         return;
     }
-    stream->source.status.trouble = NULL;
-    diag_note("%s: is back", stream->source.name);
+    stream->feed.status.trouble = NULL;
+    diag_note("%s: is back", stream->feed.name);
 }
 
 /* Returns whether any bytes came. */
-static bool receive(struct stream_source *stream, int timeout_ms)
+static bool receive(struct stream_feed *stream, int timeout_ms)
 {
     uint8_t bytes[64 * 1024];
 
@@ -63,7 +63,7 @@ static bool receive(struct stream_source *stream, int timeout_ms)
     ssize_t count = read(stream->from_target, bytes, sizeof(bytes));
 
     if (count > 0) {
-        stream->source.status.bytes_received += (uint64_t)count;
+        stream->feed.status.bytes_received += (uint64_t)count;
         if (stream->wire.file) {
             output_bytes(&stream->wire, bytes, (size_t)count);
             output_flush(&stream->wire);
@@ -74,55 +74,54 @@ static bool receive(struct stream_source *stream, int timeout_ms)
     } else if (stream->is_device) {
         endpoint_close(stream->from_target);
         stream->from_target = stream->to_target = -1;
-        stream->source.status.trouble = "unplugged";
-        diag_note("%s: is gone; waiting for it to come back", stream->source.name);
+        stream->feed.status.trouble = "unplugged";
+        diag_note("%s: is gone; waiting for it to come back", stream->feed.name);
     } else {
         if (count < 0 && errno != ECONNRESET)
-            diag_fail(EX_IOERR, "%s: cannot read: %m", stream->source.name);
+            diag_fail(EX_IOERR, "%s: cannot read: %m", stream->feed.name);
         end_stream(stream);
     }
     return count > 0;
 }
 
-static void diagnose(struct stream_source *stream)
+static void diagnose(struct stream_feed *stream)
 {
     const char *cause = line_diagnosis(stream->line);
 
     if (cause && !stream->diagnosed)
-        diag_note("%s: %s", stream->source.name, cause);
+        diag_note("%s: %s", stream->feed.name, cause);
     stream->diagnosed |= cause != NULL;
 }
 
-static enum source_state next(struct source *source, int timeout_ms,
-                              const struct pmclog_header **record)
+static enum feed_state next(struct feed *feed, int timeout_ms, const struct pmclog_header **record)
 {
-    struct stream_source *stream = (struct stream_source *)source;
+    struct stream_feed *stream = (struct stream_feed *)feed;
 
     if ((*record = line_next(stream->line)))
-        return SOURCE_RECORD;
+        return FEED_RECORD;
     if (stream->ended)
-        return SOURCE_END;
+        return FEED_END;
     receive(stream, timeout_ms);
     if (stream->opened_at != 0 && monotonic_seconds() > stream->opened_at + DIAGNOSIS_SECONDS)
         diagnose(stream);
-    return (*record = line_next(stream->line)) ? SOURCE_RECORD : SOURCE_IDLE;
+    return (*record = line_next(stream->line)) ? FEED_RECORD : FEED_IDLE;
 }
 
-static void listen_for(struct stream_source *stream, double seconds, uint32_t sequence)
+static void listen_for(struct stream_feed *stream, double seconds, uint32_t sequence)
 {
     double deadline = monotonic_seconds() + seconds;
 
-    const struct source *source = &stream->source;
+    const struct feed *feed = &stream->feed;
 
     while (!stream->ended && monotonic_seconds() < deadline &&
-           !(source->target_is_gone && source->target_is_gone(source->context)) &&
+           !(feed->target_is_gone && feed->target_is_gone(feed->context)) &&
            !(stream->line->has_reply && stream->line->reply_sequence == sequence))
         receive(stream, REQUEST_PAUSE_MS / 2);
 }
 
-static bool request(struct source *source, const char *text, struct control_reply *reply)
+static bool request(struct feed *feed, const char *text, struct control_reply *reply)
 {
-    struct stream_source *stream = (struct stream_source *)source;
+    struct stream_feed *stream = (struct stream_feed *)feed;
     const struct line *line = stream->line;
     uint8_t frame[FRAME_CONTROL_BYTES];
     uint32_t sequence = (uint32_t)getpid();
@@ -149,9 +148,9 @@ static bool request(struct source *source, const char *text, struct control_repl
     return false;
 }
 
-static void drain(struct source *source)
+static void drain(struct feed *feed)
 {
-    struct stream_source *stream = (struct stream_source *)source;
+    struct stream_feed *stream = (struct stream_feed *)feed;
 
     for (int reads = 0; reads < 32 && !stream->ended && receive(stream, 0);)
         reads++;
@@ -159,14 +158,14 @@ static void drain(struct source *source)
         end_stream(stream);
 }
 
-static int close_stream(struct source *source)
+static int close_stream(struct feed *feed)
 {
-    struct stream_source *stream = (struct stream_source *)source;
+    struct stream_feed *stream = (struct stream_feed *)feed;
     int status = stream->opened_at != 0 && line_diagnosis(stream->line) ? EX_DATAERR : 0;
 
     console_flush(&stream->line->console);
-    if (status && !stream->line->bytes && !source->can_request)
-        diag_note("%s: is empty", source->name);
+    if (status && !stream->line->bytes && !feed->can_request)
+        diag_note("%s: is empty", feed->name);
     else if (status)
         diagnose(stream);
     if (stream->to_target != stream->from_target)
@@ -178,24 +177,24 @@ static int close_stream(struct source *source)
     return status;
 }
 
-struct source *stream_source_adopt(int from_target, int to_target, const char *name,
-                                   const struct source_options *options)
+struct feed *stream_feed_adopt(int from_target, int to_target, const char *name,
+                               const struct feed_options *options)
 {
-    static const struct source_operations operations = {next, request, NULL, drain, close_stream};
-    struct stream_source *stream = xcalloc(1, sizeof(*stream));
+    static const struct feed_operations operations = {next, request, NULL, drain, close_stream};
+    struct stream_feed *stream = xcalloc(1, sizeof(*stream));
 
-    stream->source =
-        (struct source){.operations = &operations, .name = name, .can_request = to_target >= 0};
+    stream->feed =
+        (struct feed){.operations = &operations, .name = name, .can_request = to_target >= 0};
     stream->from_target = from_target;
     stream->to_target = to_target;
     stream->line = line_new(options);
     output_protect_fd(from_target);
     if (options->save_wire)
         output_open(&stream->wire, options->save_wire);
-    return &stream->source;
+    return &stream->feed;
 }
 
-struct source *stream_source_open(const char *name, const struct source_options *options)
+struct feed *stream_feed_open(const char *name, const struct feed_options *options)
 {
     uint64_t baud = options->baud ? options->baud : DEFAULT_BAUD;
     bool two_way;
@@ -204,13 +203,12 @@ struct source *stream_source_open(const char *name, const struct source_options 
     if (descriptor < 0)
         endpoint_fail(name);
 
-    struct stream_source *stream = (struct stream_source *)stream_source_adopt(
+    struct stream_feed *stream = (struct stream_feed *)stream_feed_adopt(
         descriptor, two_way ? descriptor : -1, name, options);
 
     stream->baud = baud;
     stream->is_device = two_way && isatty(descriptor);
     stream->opened_at = monotonic_seconds();
-    stream->source.status.bytes_per_second_limit =
-        stream->is_device || options->baud ? baud / 10 : 0;
-    return &stream->source;
+    stream->feed.status.bytes_per_second_limit = stream->is_device || options->baud ? baud / 10 : 0;
+    return &stream->feed;
 }

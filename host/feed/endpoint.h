@@ -1,6 +1,6 @@
 /* Opens the ends of byte streams: serial devices, sockets and files. */
-#ifndef HOST_SOURCE_ENDPOINT_H
-#define HOST_SOURCE_ENDPOINT_H
+#ifndef HOST_FEED_ENDPOINT_H
+#define HOST_FEED_ENDPOINT_H
 
 #include <stdbool.h>
 #include <stdint.h>
