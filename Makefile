@@ -10,7 +10,7 @@ override BUILD := $(patsubst $(CURDIR)/%,%,$(abspath $(BUILD)))
 .SECONDARY:
 .SUFFIXES:
 
-BASE_RULES := mk/toolchain.mk mk/packages.mk mk/host.mk mk/efi.mk
+BASE_RULES := mk/flags.mk mk/toolchain.mk mk/packages.mk mk/host.mk mk/efi.mk
 CLOSING_RULES := mk/install.mk mk/tests.mk mk/lint.mk
 include $(BASE_RULES)
 include $(filter-out $(BASE_RULES) $(CLOSING_RULES),$(sort $(wildcard mk/*.mk)))

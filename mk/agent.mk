@@ -31,9 +31,11 @@ $(eval $(call flavour,library))
 
 API_NAMES := $(shell grep -oP '^[a-z][a-z ]*[ *]\Kpmckit_\w+(?=\x28)' include/pmckit.h)
 
-$(BUILD)/pmckit.o: $(call objects,library,$(AGENT_CORE) $(wildcard agent/baremetal/*.c)) linker/library.ld
+$(BUILD)/pmckit.o: $(call objects,library,$(AGENT_CORE) $(wildcard agent/baremetal/*.c)) linker/library.ld \
+		$$(call flags,LD OBJCOPY API_NAMES)
 	$(Q)$(LD) -r --gc-sections $(API_NAMES:%=-u %) -T linker/library.ld -o $@ $(filter %.o,$^)
 	$(Q)$(OBJCOPY) $(API_NAMES:%=--keep-global-symbol=%) $@
+	@$(save_flags)
 
 $(LIB)/libpmckit.a: $(BUILD)/pmckit.o
 	@mkdir -p $(@D)

@@ -22,20 +22,23 @@ $(DOWNLOADS)/libc/picolibc: | $(DOWNLOADS)/sources/picolibc
 	@JOBS=$(JOBS) scripts/build-libc.sh picolibc $| $@
 
 KERNEL_INPUTS := $(wildcard examples/unikernel/*) $(LIB)/libpmckit.a $(LIB)/pmckit.ld
-KERNEL_MAKE = $(MAKE) -s -f examples/unikernel/Makefile OUTPUT=$@ LIBC=$| PMCKIT_CFLAGS=-Iinclude \
+KERNEL_MAKE = $(MAKE) -s --always-make -f examples/unikernel/Makefile OUTPUT=$@ LIBC=$| PMCKIT_CFLAGS=-Iinclude \
 	PMCKIT_LIBS="$(LIB)/libpmckit.a $(LIB)/pmckit.ld"
 
-$(BUILD)/examples/kernel-newlib.elf: $(KERNEL_INPUTS) | $(NEWLIB)
+$(BUILD)/examples/kernel-newlib.elf: $(KERNEL_INPUTS) $$(call flags,CC NEWLIB) | $(NEWLIB)
 	@mkdir -p $(@D)
 	+$(Q)$(KERNEL_MAKE)
+	@$(save_flags)
 
-$(BUILD)/examples/kernel-picolibc.elf: $(KERNEL_INPUTS) | $(PICOLIBC)
+$(BUILD)/examples/kernel-picolibc.elf: $(KERNEL_INPUTS) $$(call flags,CC PICOLIBC) | $(PICOLIBC)
 	@mkdir -p $(@D)
 	+$(Q)$(KERNEL_MAKE)
+	@$(save_flags)
 
-$(BUILD)/examples/kernel-multiboot.elf: $(KERNEL_INPUTS) | $(PICOLIBC)
+$(BUILD)/examples/kernel-multiboot.elf: $(KERNEL_INPUTS) $$(call flags,CC PICOLIBC) | $(PICOLIBC)
 	@mkdir -p $(@D)
 	+$(Q)$(KERNEL_MAKE) EXTRA_FLAGS=-DMULTIBOOT
+	@$(save_flags)
 
 KERNELS := $(patsubst %,$(BUILD)/examples/kernel-%.elf,newlib picolibc multiboot)
 TEST_INPUTS += $(KERNELS)
@@ -48,13 +51,14 @@ examples: packages-test ## Build the examples, the kernel against both newlib an
 HIGH_HALF := 0xFFFFFFFF80000000
 $(BUILD)/lint/tests/qemu/kernel/%: LINT_FLAGS = $(FLAGS_efi) -Iexamples/unikernel -DKERNEL_OFFSET=$(HIGH_HALF)
 TEST_KERNEL := $(BUILD)/tests/kernel.elf
-$(TEST_KERNEL): $(wildcard tests/qemu/kernel/*) $(KERNEL_INPUTS)
+$(TEST_KERNEL): $(wildcard tests/qemu/kernel/*) $(KERNEL_INPUTS) $$(call flags,CC HIGH_HALF)
 	@mkdir -p $(@D)
 	$(Q)$(CC) -O2 -g -fpie -ffreestanding -fno-stack-protector -fno-exceptions -Iinclude -Iexamples/unikernel \
 		-DKERNEL_OFFSET=$(HIGH_HALF) -static -no-pie -nostdlib -T examples/unikernel/kernel.ld \
 		-Wl,--defsym=kernel_offset=$(HIGH_HALF),--build-id=none,-z,noexecstack,--no-warn-rwx-segments \
 		-o $@ $(wildcard tests/qemu/kernel/*) examples/unikernel/boot.S examples/unikernel/machine.c \
 		$(LIB)/libpmckit.a $(LIB)/pmckit.ld
+	@$(save_flags)
 TEST_INPUTS += $(TEST_KERNEL)
 BENCH_INPUTS += $(TEST_KERNEL)
 

@@ -6,7 +6,7 @@ NEEDS_fuzz = $(NEEDS_test) libclang-rt-dev
 
 FLAGS_fuzz := $(FLAGS_checked) -w -fsanitize=fuzzer-no-link
 $(eval $(call flavour,fuzz))
-$(BUILD)/obj/fuzz/%: CC := clang
+$(BUILD)/obj/fuzz/%: override CC := clang
 
 $(BUILD)/libfuzz.a: $(call objects,fuzz,$(filter-out host/cli/main.c host/plugins/%,$(HOST_SOURCES)) \
 	agent/options.c $(wildcard arch/x86_64/unwind/*.c))
@@ -15,9 +15,10 @@ $(BUILD)/libfuzz.a: $(call objects,fuzz,$(filter-out host/cli/main.c host/plugin
 # Plugins register themselves, so nothing would draw them out of an archive.
 $(BUILD)/tests/fuzz/report: $(call objects,fuzz,$(filter host/plugins/%,$(HOST_SOURCES)))
 
-$(FUZZERS): $(BUILD)/%: $(BUILD)/obj/fuzz/%.o $(BUILD)/libfuzz.a
+$(FUZZERS): $(BUILD)/%: $(BUILD)/obj/fuzz/%.o $(BUILD)/libfuzz.a $$(call flags,SANITIZERS HOST_LIBS)
 	@mkdir -p $(@D)
 	$(Q)clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(HOST_LIBS)
+	@$(save_flags)
 
 # Each keeps its corpus, and any input that fails, beside the program.
 %.fuzzed: % $(BUILD)/tests/subjects/windows-O2.bin $(addprefix $(BUILD)/tests/tools/,mklog encode_log)

@@ -19,11 +19,13 @@ $(eval $(call flavour,checked))
 
 PRODUCTS += $(BUILD)/pmckit
 
-$(BUILD)/pmckit: $(call objects,host,$(HOST_SOURCES))
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
+$(BUILD)/pmckit: $(call objects,host,$(HOST_SOURCES)) $$(call flags,CC CFLAGS LDFLAGS HOST_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(inputs) $(HOST_LIBS)
+	@$(save_flags)
 
-$(BUILD)/pmckit-checked: $(call objects,checked,$(HOST_SOURCES))
-	$(Q)$(CC) $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
+$(BUILD)/pmckit-checked: $(call objects,checked,$(HOST_SOURCES)) $$(call flags,CC SANITIZERS HOST_LIBS)
+	$(Q)$(CC) $(SANITIZERS) -o $@ $(inputs) $(HOST_LIBS)
+	@$(save_flags)
 
 # Unit tests link this archive, so each takes only the parts it calls.
 $(BUILD)/libchecked.a: $(call objects,checked,$(filter-out host/cli/main.c,$(HOST_SOURCES)))

@@ -16,11 +16,12 @@ $(BUILD)/lint/%.h.ok: %.h .clang-format
 	$(Q)clang-format --dry-run --Werror $<
 	@touch $@
 
-$(BUILD)/lint/%.c.ok: %.c .clang-format .clang-tidy
+$(BUILD)/lint/%.c.ok: %.c .clang-format .clang-tidy $$(call flags,CC LINT_FLAGS)
 	@mkdir -p $(@D) $(dir $(BUILD)/obj/lint/$*)
 	$(Q)clang-format --dry-run --Werror $<
 	$(Q)$(CC) $(LINT_FLAGS) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $(BUILD)/obj/lint/$*.d $<
 	$(Q)clang-tidy --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics
+	@$(save_flags)
 	@touch $@
 
 .PHONY: lint lint-files format

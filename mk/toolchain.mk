@@ -4,7 +4,6 @@ OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 Q := $(if $(V),,@)
-CC_IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
 
 # A sub-make, for targets that must install packages before anything is built.
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
@@ -31,10 +30,12 @@ objects = $(patsubst %,$(BUILD)/obj/$(1)/%.o,$(basename $(2)))
 
 # $(eval $(call flavour,NAME)): compile into build/obj/NAME with the flags in FLAGS_NAME.
 define flavour
-$$(BUILD)/obj/$(1)/%.o: %.c
+$$(BUILD)/obj/$(1)/%.o: %.c $$$$(call flags,CC FLAGS_$(1) OPTIMIZE)
 	@mkdir -p $$(@D)
 	$$(Q)$$(CC) $$(FLAGS_$(1)) $$(OPTIMIZE) -MMD -MP -c -o $$@ $$<
-$$(BUILD)/obj/$(1)/%.o: %.S
+	@$$(save_flags)
+$$(BUILD)/obj/$(1)/%.o: %.S $$$$(call flags,CC FLAGS_$(1) OPTIMIZE)
 	@mkdir -p $$(@D)
 	$$(Q)$$(CC) $$(FLAGS_$(1)) -Wa,--noexecstack -MMD -MP -c -o $$@ $$<
+	@$$(save_flags)
 endef

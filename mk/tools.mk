@@ -11,9 +11,11 @@ $(BUILD)/libhost.a: $(call objects,host,$(filter-out host/cli/main.c,$(HOST_SOUR
 	$(wildcard arch/x86_64/unwind/*.c))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
-$(TOOLS): $(BUILD)/%: $(BUILD)/obj/host/%.o $(BUILD)/libhost.a
+$(TOOLS): $(BUILD)/%: $(BUILD)/obj/host/%.o $(BUILD)/libhost.a \
+		$$(call flags,CC CFLAGS LDFLAGS TOOL_LIBS HOST_LIBS)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) $(HOST_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(inputs) $(TOOL_LIBS) $(HOST_LIBS)
+	@$(save_flags)
 
 PACKAGES_bench += time
 BENCH_INPUTS += $(BUILD)/tests/kernel.elf $(BUILD)/examples/kernel-picolibc.elf

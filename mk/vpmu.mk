@@ -3,9 +3,10 @@
 PRODUCTS += $(addprefix $(LIB)/,vpmu.bin vpmu-uefi.rom vpmu-bios.rom)
 
 $(BUILD)/vpmu/shim.elf: linker/shim.ld \
-	$(call objects,efi,$(call sources,vpmu/shim vpmu/model) arch/x86_64/memory.S)
+	$(call objects,efi,$(call sources,vpmu/shim vpmu/model) arch/x86_64/memory.S) $$(call flags,LD)
 	@mkdir -p $(@D)
 	$(Q)$(LD) -static -z noexecstack --no-warn-rwx-segments -e 0 -T $< -o $@ $(filter %.o,$^)
+	@$(save_flags)
 
 $(LIB)/vpmu.bin: $(BUILD)/vpmu/shim.elf
 	@mkdir -p $(@D)
