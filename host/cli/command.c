@@ -10,10 +10,8 @@
 #include "host/util/memory.h"
 
 /* Weak, because a unit test may link this file and no command. */
-extern const struct command *__start_pmckit_commands[] __attribute__((weak));
-extern const struct command *__stop_pmckit_commands[] __attribute__((weak));
-
-static const struct command *running;
+extern const struct command *const __start_pmckit_commands[] __attribute__((weak));
+extern const struct command *const __stop_pmckit_commands[] __attribute__((weak));
 
 static size_t command_count(void)
 {
@@ -37,7 +35,6 @@ void usage_error(const char *format, ...)
     va_end(values);
     diag_note("%s", message);
     free(message);
-    fprintf(stderr, "Try 'pmckit %s%s--help'.\n", running ? running->name : "", running ? " " : "");
     exit(EX_USAGE);
 }
 
@@ -91,29 +88,57 @@ static int print_help(const struct command *command)
     return EX_OK;
 }
 
+static bool check_operands(const struct command *command, struct arguments *arguments,
+                           struct error *error)
+{
+    if (!command->passes_words_on) {
+        for (size_t i = 0; i < arguments->passed_on.count; i++)
+            word_list_add(&arguments->operands, arguments->passed_on.words[i]);
+        arguments->passed_on.count = 0;
+    }
+    if (arguments->operands.count < command->min_operands)
+        return error_set(error, EX_USAGE, "%s needs %s", command->name, command->operands);
+    if (arguments->operands.count > command->max_operands)
+        return error_set(error, EX_USAGE, "unexpected argument '%s'%s",
+                         arguments->operands.words[command->max_operands],
+                         command->passes_words_on ? "; the target's own arguments go after --"
+                                                  : "");
+    return true;
+}
+
+static int parse_and_run(const struct command *command, int argc, char **argv, struct error *error)
+{
+    void *settings = xmemdup(command->defaults, command->settings_size, command->settings_size);
+    struct arguments arguments;
+    int status = 0;
+
+    if (options_parse(command->options, MAX_OPTION_GROUPS, settings, argc, argv, &arguments,
+                      error)) {
+        if (arguments.wants_help)
+            status = print_help(command);
+        else if (check_operands(command, &arguments, error))
+            status = command->run(settings, &arguments, error);
+    }
+    options_free(command->options, MAX_OPTION_GROUPS, settings, &arguments);
+    free(settings);
+    return status;
+}
+
 static int run_command(const struct command *command, int argc, char **argv)
 {
-    static struct arguments arguments; /* the commands keep pointers into it */
+    struct error error = {0};
 
-    running = command;
-    if (command->run_unparsed)
-        return argc > 1 && strcmp(argv[1], "--help") == 0 ? print_help(command)
-                                                          : command->run_unparsed(argc, argv);
-
-    arguments = options_parse(command->options, MAX_OPTION_GROUPS, argc, argv);
-    if (arguments.wants_help)
+    if (command->run_unparsed && argc > 1 && strcmp(argv[1], "--help") == 0)
         return print_help(command);
-    if (!command->passes_words_on) {
-        for (size_t i = 0; i < arguments.passed_on.count; i++)
-            word_list_add(&arguments.operands, arguments.passed_on.words[i]);
-        arguments.passed_on.count = 0;
-    }
-    if (arguments.operands.count < command->min_operands)
-        usage_error("%s needs %s", command->name, command->operands);
-    if (arguments.operands.count > command->max_operands)
-        usage_error("unexpected argument '%s'%s", arguments.operands.words[command->max_operands],
-                    command->passes_words_on ? "; the target's own arguments go after --" : "");
-    return command->run(&arguments);
+
+    int status = command->run_unparsed ? command->run_unparsed(argc, argv, &error)
+                                       : parse_and_run(command, argc, argv, &error);
+
+    if (error.status)
+        diag_note("%s", error.text);
+    if (error.status == EX_USAGE)
+        fprintf(stderr, "Try 'pmckit %s --help'.\n", command->name);
+    return status ? status : error.status;
 }
 
 int command_dispatch(int argc, char **argv)
@@ -139,7 +164,9 @@ int command_dispatch(int argc, char **argv)
     }
     const char *name = argv[wants_help ? 2 : 1];
     command = find_command(name);
-    if (!command)
-        usage_error("unknown command '%s'", name);
+    if (!command) {
+        diag_note("unknown command '%s'\nTry 'pmckit --help'.", name);
+        return EX_USAGE;
+    }
     return wants_help ? print_help(command) : run_command(command, argc - 1, argv + 1);
 }

@@ -8,8 +8,10 @@ int main(int argc, char **argv)
 {
     int status = command_dispatch(argc, argv);
 
-    if (fflush(stdout) != 0 || ferror(stdout))
-        diag_fail(EX_IOERR, "cannot write to standard output: %m");
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        diag_note("cannot write to standard output: %m");
+        return EX_IOERR;
+    }
     if (status > EXIT_BY_SIGNAL) {
         /* Only then does a shell know to leave the loop or script that runs us. */
         signal(status - EXIT_BY_SIGNAL, SIG_DFL);

@@ -1,9 +1,8 @@
 /* Parses a command line against option tables, and prints the tables as help. */
 #include "host/cli/options.h"
 
+#include <stdlib.h>
 #include <string.h>
-
-#include "host/cli/command.h"
 
 enum {
     HELP_WIDTH = 80,
@@ -13,6 +12,8 @@ enum {
 struct parser {
     const struct option_use *uses;
     size_t use_count;
+    char *settings;
+    struct error *error;
     char **next; /* the words not yet read */
     char **end;
 };
@@ -34,74 +35,96 @@ static struct match find_option(const struct parser *parser, char letter, const 
                                       memcmp(option->name, name, length) == 0
                                 : option->letter == letter;
             if (matches)
-                return (struct match){option, (char *)use->settings + option->offset};
+                return (struct match){option, parser->settings + use->offset + option->offset};
         }
     }
     return (struct match){0};
 }
 
 /* `value` is what was attached to the option, or NULL. */
-static void apply(struct parser *parser, struct match match, const char *spelling, int length,
+static bool apply(struct parser *parser, struct match match, const char *spelling, int length,
                   const char *value)
 {
     if (!match.option)
-        usage_error("unknown option '%.*s'", length, spelling);
+        return error_set(parser->error, EX_USAGE, "unknown option '%.*s'", length, spelling);
     if (!match.option->argument && value)
-        usage_error("%.*s takes no value", length, spelling);
+        return error_set(parser->error, EX_USAGE, "%.*s takes no value", length, spelling);
     if (match.option->argument && !value) {
         if (parser->next == parser->end)
-            usage_error("%.*s needs a value: %s", length, spelling, match.option->argument);
+            return error_set(parser->error, EX_USAGE, "%.*s needs a value: %s", length, spelling,
+                             match.option->argument);
         value = *parser->next++;
     }
+
     const char *expected = match.option->parse(value, match.field);
-    if (expected)
-        usage_error("%.*s takes %s, not '%s'", length, spelling, expected, value);
+
+    return !expected || error_set(parser->error, EX_USAGE, "%.*s takes %s, not '%s'", length,
+                                  spelling, expected, value);
 }
 
-static void parse_long(struct parser *parser, const char *word)
+static bool parse_long(struct parser *parser, const char *word)
 {
     size_t length = strcspn(word, "=");
     struct match match = find_option(parser, 0, word + 2, length - 2);
 
-    apply(parser, match, word, (int)length, word[length] ? word + length + 1 : NULL);
+    return apply(parser, match, word, (int)length, word[length] ? word + length + 1 : NULL);
 }
 
-static void parse_letters(struct parser *parser, const char *word)
+static bool parse_letters(struct parser *parser, const char *word)
 {
     for (const char *letter = word + 1; *letter; letter++) {
         struct match match = find_option(parser, *letter, NULL, 0);
         const char spelling[] = {'-', *letter};
         bool takes_rest = match.option && match.option->argument && letter[1];
 
-        apply(parser, match, spelling, sizeof(spelling), takes_rest ? letter + 1 : NULL);
+        if (!apply(parser, match, spelling, sizeof(spelling), takes_rest ? letter + 1 : NULL))
+            return false;
         if (takes_rest)
             break;
     }
+    return true;
 }
 
-struct arguments options_parse(const struct option_use *uses, size_t use_count, int argc,
-                               char **argv)
+bool options_parse(const struct option_use *uses, size_t use_count, void *settings, int argc,
+                   char **argv, struct arguments *arguments, struct error *error)
 {
-    struct parser parser = {uses, use_count, argv + 1, argv + argc};
-    struct arguments arguments = {0};
+    struct parser parser = {uses, use_count, settings, error, argv + 1, argv + argc};
 
-    while (parser.next < parser.end && !arguments.wants_help) {
+    *arguments = (struct arguments){0};
+    while (parser.next < parser.end && !arguments->wants_help) {
         const char *word = *parser.next++;
 
         if (strcmp(word, "--") == 0) {
             while (parser.next < parser.end)
-                word_list_add(&arguments.passed_on, *parser.next++);
+                word_list_add(&arguments->passed_on, *parser.next++);
         } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-            arguments.wants_help = true;
+            arguments->wants_help = true;
         } else if (word[0] != '-' || word[1] == '\0') {
-            word_list_add(&arguments.operands, word);
-        } else if (word[1] == '-') {
-            parse_long(&parser, word);
-        } else {
-            parse_letters(&parser, word);
+            word_list_add(&arguments->operands, word);
+        } else if (!(word[1] == '-' ? parse_long : parse_letters)(&parser, word)) {
+            return false;
         }
     }
-    return arguments;
+    return true;
+}
+
+static void free_list(struct word_list *list)
+{
+    free(list->words);
+    *list = (struct word_list){0};
+}
+
+void options_free(const struct option_use *uses, size_t use_count, void *settings,
+                  struct arguments *arguments)
+{
+    for (size_t i = 0; i < use_count && uses[i].group; i++) {
+        for (const struct cli_option *option = uses[i].group->options; option->parse; option++) {
+            if (option->parse == parse_word)
+                free_list((void *)((char *)settings + uses[i].offset + option->offset));
+        }
+    }
+    free_list(&arguments->operands);
+    free_list(&arguments->passed_on);
 }
 
 void print_wrapped(FILE *stream, const char *text, int indent)

@@ -19,7 +19,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Strings that live as long as the program. */
+#include "host/util/error.h"
+
+/* The list does not own its strings. */
 struct word_list {
     const char **words;
     size_t count;
@@ -44,10 +46,10 @@ struct option_group {
     const struct cli_option *options; /* ends with a zeroed entry */
 };
 
-/* A group and the struct that it fills. Several commands can use one group. */
+/* A group, and where in the settings its struct is. Several commands can use one group. */
 struct option_use {
     const struct option_group *group;
-    void *settings;
+    size_t offset;
 };
 
 option_parser parse_flag;    /* bool: set to true */
@@ -96,9 +98,16 @@ struct arguments {
     bool wants_help;
 };
 
-/* Options may come before or after operands. Bad ones end the program through usage_error(). */
-struct arguments options_parse(const struct option_use *uses, size_t use_count, int argc,
-                               char **argv);
+/*
+ * Options may come before or after operands. `uses` ends at `use_count` or at an entry with no
+ * group. Call options_free() afterwards, even if this fails.
+ */
+bool options_parse(const struct option_use *uses, size_t use_count, void *settings, int argc,
+                   char **argv, struct arguments *arguments, struct error *error);
+
+/* Frees the arguments, and the lists that OPTION_LIST fields hold. */
+void options_free(const struct option_use *uses, size_t use_count, void *settings,
+                  struct arguments *arguments);
 
 void options_print_help(FILE *stream, const struct option_use *uses, size_t use_count);
 

@@ -9,11 +9,10 @@
 struct settings {
     bool json;
     double interval;
+    struct target_request request;
+    struct output out;
+    struct count_rounds rounds;
 };
-
-static struct settings settings;
-static struct target_request request;
-static struct output out;
 
 #define JSON_OPTION OPTION_FLAG(0, "json", struct settings, json, "Write JSON, one object a line")
 
@@ -29,104 +28,111 @@ static const struct option_group list_group = OPTION_GROUP(
     OPTION_TEXT(0, "events", "FOLDER", struct target_request, measurement.events_folder,
                 "A pmu-events folder, for vendors' event names (default: $PMCKIT_EVENTS)"));
 
-static void write_table(const struct count_table *table, bool is_final)
+static void write_table(struct settings *settings, const struct count_table *table, bool is_final)
 {
-    if (settings.json)
-        count_table_write_json(&out, table, is_final);
+    if (settings->json)
+        count_table_write_json(&settings->out, table, is_final);
     else
-        count_table_write(&out, table);
-    output_text(&out, is_final || settings.json ? "" : "\n");
-    output_flush(&out);
+        count_table_write(&settings->out, table);
+    output_text(&settings->out, is_final || settings->json ? "" : "\n");
+    output_flush(&settings->out);
 }
 
 static void on_record(void *context, const struct pmclog_header *record)
 {
-    struct count_rounds *rounds = context;
+    struct settings *settings = context;
+    struct count_rounds *rounds = &settings->rounds;
     static struct count_table change;
 
     if (!count_rounds_advance(rounds, record))
         return;
     count_rounds_take(rounds, &change);
-    write_table(rounds->is_final ? &rounds->total : &change, rounds->is_final);
+    write_table(settings, rounds->is_final ? &rounds->total : &change, rounds->is_final);
 }
 
-static int stat_target(const struct arguments *arguments)
+static int stat_target(void *parsed, const struct arguments *arguments, struct error *error)
 {
-    static struct count_rounds rounds;
+    struct settings *settings = parsed;
     struct collection collection = {.profile =
                                         profile_new(&(struct profile_options){.quiet = true}),
                                     .on_record = on_record,
-                                    .context = &rounds};
-    char *interval = settings.interval > 0
-                         ? xasprintf("--interval %.0f", MAX(settings.interval * 1000, 1))
+                                    .context = settings};
+    char *interval = settings->interval > 0
+                         ? xasprintf("--interval %.0f", MAX(settings->interval * 1000, 1))
                          : NULL;
 
-    request_from_arguments(&request, arguments);
-    request.measurement.usual_counts = true;
+    request_from_arguments(&settings->request, arguments);
+    settings->request.measurement.usual_counts = true;
     if (interval)
-        word_list_add(&request.measurement.agent_options, interval);
-    rounds.profile = collection.profile;
-    output_open(&out, "-");
-    collection.feed = target_open(&request);
+        word_list_add(&settings->request.measurement.agent_options, interval);
+    settings->rounds.profile = collection.profile;
+    output_open(&settings->out, "-");
+    collection.feed = target_open(&settings->request);
 
     int status = collect(&collection);
 
-    on_record(&rounds, NULL);
-    if (!status && !rounds.is_final) {
-        diag_note("the log ended without its final counts");
-        status = EX_FAILED;
-    }
-    output_close(&out);
+    on_record(settings, NULL);
+    if (!status && !settings->rounds.is_final)
+        error_set(error, EX_FAILED, "the log ended without its final counts");
+    free(interval);
+    output_close(&settings->out);
     profile_free(collection.profile);
     return status;
 }
 
-static int list_events(const struct arguments *arguments)
+static int list_events(void *parsed, const struct arguments *arguments, struct error *error)
 {
+    struct settings *settings = parsed;
     struct cpu_description cpus[EVENT_CORE_TYPES];
-    struct event_target target = {cpus, 0, request.measurement.events_folder};
+    struct event_target target = {cpus, 0, settings->request.measurement.events_folder};
     struct control_reply reply;
 
-    if (request.boot.pmu && !(target.cpu_count = events_describe_pmu(request.boot.pmu, cpus)))
-        usage_error("there is no PMU '%s'", request.boot.pmu);
-    if (!request.boot.pmu && (request.name || getenv("PMCKIT_TARGET"))) {
-        struct feed *feed = target_connect(request.name, &request.link);
+    if (settings->request.boot.pmu &&
+        !(target.cpu_count = events_describe_pmu(settings->request.boot.pmu, cpus)))
+        return error_set(error, EX_USAGE, "there is no PMU '%s'", settings->request.boot.pmu);
+    if (!settings->request.boot.pmu && (settings->request.name || getenv("PMCKIT_TARGET"))) {
+        struct feed *feed = target_connect(settings->request.name, &settings->request.link);
 
         target.cpu_count = target_describe(feed, cpus, &reply);
         feed_close(feed);
     }
-    output_open(&out, "-");
+    output_open(&settings->out, "-");
 
-    size_t count = events_list(&out, &target, operand_or(arguments, 0, NULL), true);
+    size_t count = events_list(&settings->out, &target, operand_or(arguments, 0, NULL), true);
 
-    output_close(&out);
+    output_close(&settings->out);
     if (!count)
         diag_note("no event matches");
     return count ? 0 : EX_FAILED;
 }
 
-static int start_counters(const struct arguments *arguments)
+static int start_counters(void *parsed, const struct arguments *arguments, struct error *error)
 {
+    struct settings *settings = parsed;
+
+    (void)error;
     for (size_t i = 0; i < arguments->operands.count; i++)
-        measurement_add_event(&request.measurement,
+        measurement_add_event(&settings->request.measurement,
                               (struct requested_event){arguments->operands.words[i], true, 0});
-    request.measurement.usual_counts =
-        !request.measurement.period && !request.measurement.frequency;
+    settings->request.measurement.usual_counts =
+        !settings->request.measurement.period && !settings->request.measurement.frequency;
 
-    struct feed *feed = target_connect(request.name, &request.link);
+    struct feed *feed = target_connect(settings->request.name, &settings->request.link);
 
-    target_start(feed, &request);
+    target_start(feed, &settings->request);
     return feed_close(feed);
 }
 
-static int stop_counters(const struct arguments *arguments)
+static int stop_counters(void *parsed, const struct arguments *arguments, struct error *error)
 {
+    struct settings *settings = parsed;
     static struct count_table table = {.seconds = -1};
-    struct feed *feed = target_connect(request.name, &request.link);
+    struct feed *feed = target_connect(settings->request.name, &settings->request.link);
     static struct control_reply first; /* the table points to its names */
     struct control_reply reply;
 
     (void)arguments;
+    (void)error;
     target_ask(feed, "stop", &first);
     table.cpu_count = first.cpu_count;
     table.emulated = first.cpu.flags & CPU_PMU_IS_EMULATED;
@@ -139,9 +145,9 @@ static int stop_counters(const struct arguments *arguments)
         memcpy(table.values[cpu], reply.counts, sizeof(reply.counts));
         free(text);
     }
-    output_open(&out, "-");
-    write_table(&table, true);
-    output_close(&out);
+    output_open(&settings->out, "-");
+    write_table(settings, &table, true);
+    output_close(&settings->out);
     return feed_close(feed);
 }
 
@@ -155,12 +161,13 @@ static const struct command stat_command = {
                    "or --duration.",
     .examples = "pmckit stat --pmu zen4 app.efi\npmckit stat -e cycles,cache-misses --duration 10 "
                 "-I 1 /dev/ttyUSB0",
-    .options = {{&stat_group, &settings},
-                {&counting_group, &request},
-                {&duration_group, &request},
-                {&boot_group, &request},
-                {&link_group, &request},
-                {&target_name_group, &request}},
+    COMMAND_SETTINGS(struct settings, .json = false),
+    .options = {{&stat_group, 0},
+                {&counting_group, offsetof(struct settings, request)},
+                {&duration_group, offsetof(struct settings, request)},
+                {&boot_group, offsetof(struct settings, request)},
+                {&link_group, offsetof(struct settings, request)},
+                {&target_name_group, offsetof(struct settings, request)}},
     .run = stat_target,
 };
 REGISTER_COMMAND(stat_command);
@@ -172,7 +179,10 @@ static const struct command list_command = {
     .summary = "List the events that a target has, or those whose names hold TEXT",
     .examples =
         "pmckit list --pmu skylake\npmckit list --target /dev/ttyUSB0 --events perfmon/ l2_",
-    .options = {{&list_group, &request}, {&target_name_group, &request}, {&link_group, &request}},
+    COMMAND_SETTINGS(struct settings, .json = false),
+    .options = {{&list_group, offsetof(struct settings, request)},
+                {&target_name_group, offsetof(struct settings, request)},
+                {&link_group, offsetof(struct settings, request)}},
     .run = list_events,
 };
 REGISTER_COMMAND(list_command);
@@ -183,9 +193,10 @@ static const struct command start_command = {
     .max_operands = ANY_OPERAND_COUNT,
     .summary = "Start counters on a live target, and leave them running",
     .examples = "pmckit start --target /dev/ttyUSB0 cycles instructions:k",
-    .options = {{&target_name_group, &request},
-                {&link_group, &request},
-                {&sampling_group, &request}},
+    COMMAND_SETTINGS(struct settings, .json = false),
+    .options = {{&target_name_group, offsetof(struct settings, request)},
+                {&link_group, offsetof(struct settings, request)},
+                {&sampling_group, offsetof(struct settings, request)}},
     .run = start_counters,
 };
 REGISTER_COMMAND(start_command);
@@ -195,7 +206,10 @@ static const struct command stop_command = {
     .operands = "",
     .summary = "Stop a live target's counters, and print each CPU's values",
     .examples = "pmckit stop --target /dev/ttyUSB0",
-    .options = {{&json_group, &settings}, {&target_name_group, &request}, {&link_group, &request}},
+    COMMAND_SETTINGS(struct settings, .json = false),
+    .options = {{&json_group, 0},
+                {&target_name_group, offsetof(struct settings, request)},
+                {&link_group, offsetof(struct settings, request)}},
     .run = stop_counters,
 };
 REGISTER_COMMAND(stop_command);

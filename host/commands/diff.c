@@ -15,11 +15,9 @@ struct settings {
     const char *format, *output;
     double fail_above; /* negative for no gate */
     uint64_t top;
+    struct profile_settings profile;
+    struct quality_limits limits;
 };
-
-static struct settings settings = {.format = "text", .fail_above = -1, .top = 10};
-static struct profile_settings profile_settings;
-static struct quality_limits limits = QUALITY_LIMITS_DEFAULT;
 
 static const struct option_group diff_group = OPTION_GROUP(
     "Output",
@@ -63,7 +61,8 @@ static struct row row_of(const struct comparison *comparison, const struct chang
 }
 
 /* The total, and then the functions at both ends of the order. NULL after the last. */
-static const struct change *next_shown(const struct comparison *comparison,
+static const struct change *next_shown(const struct settings *settings,
+                                       const struct comparison *comparison,
                                        const struct change *last)
 {
     const struct change *first = comparison->changes.items,
@@ -74,13 +73,14 @@ static const struct change *next_shown(const struct comparison *comparison,
     for (const struct change *change = last == &comparison->total ? first : last + 1; change < end;
          change++) {
         if (change_size(change) != 0 &&
-            (uint64_t)(change_size(change) > 0 ? change - first : end - 1 - change) < settings.top)
+            (uint64_t)(change_size(change) > 0 ? change - first : end - 1 - change) < settings->top)
             return change;
     }
     return NULL;
 }
 
-static void write_text(struct output *out, struct comparison *comparison)
+static void write_text(struct output *out, struct comparison *comparison,
+                       __attribute__((unused)) const struct settings *settings)
 {
     struct screen screen = screen_of(out);
     struct table table = {.alignment = "rrrrlll"};
@@ -89,7 +89,7 @@ static void write_text(struct output *out, struct comparison *comparison)
     output_escaped(out, event_of(comparison->sides)->name, ESCAPE_TEXT);
     output_text(out, "; shares are of the base's total.\n\n");
     table_row(&table, STYLE_BOLD, "Share", "Change", "Base", "New", "Verdict", "Function", "Image");
-    for (const struct change *change = NULL; (change = next_shown(comparison, change));) {
+    for (const struct change *change = NULL; (change = next_shown(settings, comparison, change));) {
         struct row row = row_of(comparison, change);
 
         table_row(&table,
@@ -117,11 +117,12 @@ static void write_markdown_cell(struct output *out, const char *name)
     free(text);
 }
 
-static void write_markdown(struct output *out, struct comparison *comparison)
+static void write_markdown(struct output *out, struct comparison *comparison,
+                           __attribute__((unused)) const struct settings *settings)
 {
     output_text(out, "| Function | Image | Share of base | Change | Base | New | Verdict "
                      "|\n|---|---|--:|--:|--:|--:|---|\n");
-    for (const struct change *change = NULL; (change = next_shown(comparison, change));) {
+    for (const struct change *change = NULL; (change = next_shown(settings, comparison, change));) {
         struct row row = row_of(comparison, change);
         const char *stress = change_is_noise(change) ? "" : "**";
 
@@ -145,7 +146,8 @@ static void write_json_change(struct output *out, const struct comparison *compa
                   change_is_noise(change) ? "true" : "false");
 }
 
-static void write_json(struct output *out, struct comparison *comparison)
+static void write_json(struct output *out, struct comparison *comparison,
+                       __attribute__((unused)) const struct settings *settings)
 {
     output_text(out, "{\"schema\": 1, \"event\": ");
     output_json_string(out, event_of(comparison->sides)->name);
@@ -171,7 +173,8 @@ static uint32_t colour_by_change(void *context, uint32_t function)
                                    : pale << 16 | (pale + 20) << 8 | 0xFF;
 }
 
-static void write_svg(struct output *out, struct comparison *comparison)
+static void write_svg(struct output *out, struct comparison *comparison,
+                      __attribute__((unused)) const struct settings *settings)
 {
     flame_write(out, &comparison->sides[1],
                 &(struct flame_style){lbasename(comparison->sides[1].profile->logs[0].name),
@@ -180,17 +183,17 @@ static void write_svg(struct output *out, struct comparison *comparison)
                                       colour_by_change, comparison});
 }
 
-static int check_gate(const struct comparison *comparison)
+static int check_gate(const struct settings *settings, const struct comparison *comparison)
 {
     const struct change *worst =
         comparison->changes.count ? comparison->changes.items : &comparison->total;
     const struct change *suspects[] = {worst, &comparison->total};
     int status = 0;
 
-    for (size_t i = 0; settings.fail_above >= 0 && i < ARRAY_SIZE(suspects); i++) {
-        if (share_of(comparison, suspects[i]) > settings.fail_above) {
+    for (size_t i = 0; settings->fail_above >= 0 && i < ARRAY_SIZE(suspects); i++) {
+        if (share_of(comparison, suspects[i]) > settings->fail_above) {
             diag_note("%s grew by %.2f%% of the base's total, and --fail-above is %g",
-                      suspects[i]->name, share_of(comparison, suspects[i]), settings.fail_above);
+                      suspects[i]->name, share_of(comparison, suspects[i]), settings->fail_above);
             status = EX_FAILED;
         }
     }
@@ -218,9 +221,11 @@ static int check_comparable(const struct selection sides[2])
     return EX_DATAERR;
 }
 
-typedef void diff_writer(struct output *out, struct comparison *comparison);
+typedef void diff_writer(struct output *out, struct comparison *comparison,
+                         __attribute__((unused)) const struct settings *settings);
 
-static int compare(const struct selection sides[2], diff_writer *write)
+static int compare(const struct settings *settings, const struct selection sides[2],
+                   diff_writer *write)
 {
     struct comparison comparison;
     struct output out;
@@ -228,31 +233,33 @@ static int compare(const struct selection sides[2], diff_writer *write)
     comparison_build(&comparison, sides[0], sides[1]);
     if (write != write_svg)
         comparison_sort(&comparison);
-    output_open(&out, settings.output);
-    write(&out, &comparison);
+    output_open(&out, settings->output);
+    write(&out, &comparison, settings);
     output_close(&out);
     comparison_sort(&comparison);
 
-    int status = check_gate(&comparison);
+    int status = check_gate(settings, &comparison);
 
     comparison_free(&comparison);
     return status;
 }
 
-static int diff(const struct arguments *arguments)
+static int diff(void *parsed, const struct arguments *arguments, struct error *error)
 {
+    struct settings *settings = parsed;
     static const char *const formats[] = {"text", "markdown", "json", "svg"};
     static diff_writer *const writers[] = {write_text, write_markdown, write_json, write_svg};
-    struct profile_options options = profile_options_from(&profile_settings);
+    struct profile_options options = profile_options_from(&settings->profile);
     struct selection sides[2];
     size_t format = 0;
     int status = 0;
 
-    while (format < ARRAY_SIZE(formats) && strcasecmp(formats[format], settings.format) != 0)
+    while (format < ARRAY_SIZE(formats) && strcasecmp(formats[format], settings->format) != 0)
         format++;
     if (format == ARRAY_SIZE(formats))
-        usage_error("there is no format '%s'; the formats are text, markdown, json and svg",
-                    settings.format);
+        return error_set(error, EX_USAGE,
+                         "there is no format '%s'; the formats are text, markdown, json and svg",
+                         settings->format);
 
     /* One side may have only its stored names, which know no inlining; so neither uses any. */
     options.detail = PROFILE_STACKS;
@@ -265,8 +272,9 @@ static int diff(const struct arguments *arguments)
     }
     status = status ? status : check_comparable(sides);
     if (!status)
-        status = compare(sides, writers[format]) | quality_gate(sides[0].profile, &limits) |
-                 quality_gate(sides[1].profile, &limits);
+        status = compare(settings, sides, writers[format]) |
+                 quality_gate(sides[0].profile, &settings->limits) |
+                 quality_gate(sides[1].profile, &settings->limits);
     profile_free(sides[0].profile);
     profile_free(sides[1].profile);
     return status;
@@ -282,10 +290,12 @@ static const struct command diff_command = {
                    "holds it. A change is "
                    "noise if it is within three standard deviations of the sampling error.",
     .examples = "pmckit diff --fail-above 2 main.pmclog branch.pmclog",
-    .options = {{&diff_group, &settings},
-                {&symbols_group, &profile_settings},
-                {&filter_group, &profile_settings},
-                {&quality_options, &limits}},
+    COMMAND_SETTINGS(struct settings, .format = "text", .fail_above = -1, .top = 10,
+                     .limits = QUALITY_LIMITS_DEFAULT),
+    .options = {{&diff_group, 0},
+                {&symbols_group, offsetof(struct settings, profile)},
+                {&filter_group, offsetof(struct settings, profile)},
+                {&quality_options, offsetof(struct settings, limits)}},
     .run = diff,
 };
 REGISTER_COMMAND(diff_command);

@@ -13,10 +13,8 @@
 struct settings {
     bool json, full;
     uint64_t top;
+    struct profile_settings profile;
 };
-
-static struct settings settings = {.top = 5};
-static struct profile_settings profile_settings;
 
 static const struct option_group json_group =
     OPTION_GROUP("Output", OPTION_FLAG('j', "json", struct settings, json,
@@ -27,18 +25,20 @@ static const struct option_group summary_group = OPTION_GROUP(
     OPTION_COUNT('k', "topk", "N", struct settings, top, "How many processes to list (default: 5)"),
     OPTION_FLAG('f', "full", struct settings, full, "List them all, with their samples"));
 
-static int dump(const struct arguments *arguments)
+static int dump(void *parsed, const struct arguments *arguments, struct error *error)
 {
+    struct settings *settings = parsed;
     struct output out;
     struct printer printer = {.out = &out, .shows_extensions = true};
     struct log_reader *reader;
     int status = log_open(operand_or(arguments, 0, DEFAULT_LOG), &reader);
 
+    (void)error;
     if (status)
         return status;
     output_open(&out, "-");
     for (const void *record; (record = log_next(reader));)
-        (settings.json ? print_record_json : print_record)(&printer, record);
+        (settings->json ? print_record_json : print_record)(&printer, record);
     output_close(&out);
     return log_close(reader);
 }
@@ -52,9 +52,10 @@ static bool is_copied(const struct profile *profile, const struct pmclog_header 
     return record->type != PMCLOG_CLOSE;
 }
 
-static int filter(const struct arguments *arguments)
+static int filter(void *parsed, const struct arguments *arguments, struct error *error)
 {
-    struct profile_options options = profile_options_from(&profile_settings);
+    struct settings *settings = parsed;
+    struct profile_options options = profile_options_from(&settings->profile);
     struct output out;
     struct printer printer = {.out = &out};
     struct log_reader *reader;
@@ -63,9 +64,9 @@ static int filter(const struct arguments *arguments)
     if (status)
         return status;
     output_open(&out, arguments->operands.words[1]);
-    if (!settings.json && output_is_terminal(&out))
-        usage_error("a log is binary: name a file, or give -j");
-    options.quiet = !profile_settings.filters[FILTER_IMAGE].count;
+    if (!settings->json && output_is_terminal(&out))
+        return error_set(error, EX_USAGE, "a log is binary: name a file, or give -j");
+    options.quiet = !settings->profile.filters[FILTER_IMAGE].count;
 
     struct profile *profile = profile_new(&options);
 
@@ -73,7 +74,7 @@ static int filter(const struct arguments *arguments)
     for (const struct pmclog_header *record; (record = log_next(reader));) {
         if (!profile_add_record(profile, record) || !is_copied(profile, record))
             continue;
-        if (settings.json)
+        if (settings->json)
             print_record_json(&printer, record);
         else
             output_bytes(&out, record, record->length);
@@ -119,7 +120,8 @@ static int by_falling_cost(const void *left_item, const void *right_item)
                                                  : strcmp(left->name, right->name);
 }
 
-static void write_summary(struct output *out, const struct summary *summary, uint32_t event)
+static void write_summary(struct output *out, const struct settings *settings,
+                          const struct summary *summary, uint32_t event)
 {
     const struct profile *profile = summary->profile;
     const struct profile_counter *counter = profile->counters;
@@ -127,29 +129,31 @@ static void write_summary(struct output *out, const struct summary *summary, uin
 
     while (counter < profile->counters + profile->counter_count - 1 && counter->event != event)
         counter++;
-    if (settings.full)
+    if (settings->full)
         output_printf(out, "idx: %" PRIu32 " name: ", counter->event_code);
     output_escaped(out, profile->events[event].name, ESCAPE_TEXT);
-    if (settings.full)
+    if (settings->full)
         output_printf(out, " rate: %" PRIu64, counter->period);
-    output_text(out, settings.full ? "\n" : ":\n");
+    output_text(out, settings->full ? "\n" : ":\n");
     array_each (total, &summary->totals) {
-        if (total->event != event || (!settings.full && listed++ >= settings.top))
+        if (total->event != event || (!settings->full && listed++ >= settings->top))
             continue;
-        output_text(out, settings.full ? "" : "\t");
+        output_text(out, settings->full ? "" : "\t");
         output_escaped(out, total->name, ESCAPE_TEXT);
         output_printf(out, ": %" PRIu64 "\n",
-                      settings.full ? total->count.samples : total->count.cost);
+                      settings->full ? total->count.samples : total->count.cost);
     }
 }
 
-static int summarize(const struct arguments *arguments)
+static int summarize(void *parsed, const struct arguments *arguments, struct error *error)
 {
+    struct settings *settings = parsed;
     struct profile *profile =
         profile_new(&(struct profile_options){.detail = PROFILE_BY_THREAD, .quiet = true});
     struct summary summary = {.profile = profile};
     struct output out;
 
+    (void)error;
     profile_on_sample(profile, count_process, &summary);
 
     int status = profile_read_log(profile, operand_or(arguments, 0, DEFAULT_LOG));
@@ -157,7 +161,7 @@ static int summarize(const struct arguments *arguments)
     array_sort(&summary.totals, by_falling_cost);
     output_open(&out, "-");
     for (uint32_t event = 0; event < profile->event_count; event++)
-        write_summary(&out, &summary, event);
+        write_summary(&out, settings, &summary, event);
     output_close(&out);
     array_free(&summary.totals);
     map_free(&summary.index);
@@ -171,7 +175,8 @@ static const struct command dump_command = {
     .max_operands = 1,
     .summary = "Print a log's records as text",
     .examples = "pmckit dump boot.pmclog | less",
-    .options = {{&json_group, &settings}},
+    COMMAND_SETTINGS(struct settings, .top = 5),
+    .options = {{&json_group, 0}},
     .run = dump,
 };
 REGISTER_COMMAND(dump_command);
@@ -185,9 +190,10 @@ static const struct command filter_command = {
     .description = "A sample must pass every option given.",
     .examples = "pmckit filter -T worker --cpu 1 all.pmclog worker.pmclog\npmckit filter -x -P "
                 "idle all.pmclog busy.pmclog",
-    .options = {{&json_group, &settings},
-                {&filter_group, &profile_settings},
-                {&symbols_group, &profile_settings}},
+    COMMAND_SETTINGS(struct settings, .top = 5),
+    .options = {{&json_group, 0},
+                {&filter_group, offsetof(struct settings, profile)},
+                {&symbols_group, offsetof(struct settings, profile)}},
     .run = filter,
 };
 REGISTER_COMMAND(filter_command);
@@ -198,7 +204,8 @@ static const struct command summary_command = {
     .max_operands = 1,
     .summary = "List the processes that cost the most, for each event",
     .examples = "pmckit summary -k 3 kernel.pmclog",
-    .options = {{&summary_group, &settings}},
+    COMMAND_SETTINGS(struct settings, .top = 5),
+    .options = {{&summary_group, 0}},
     .run = summarize,
 };
 REGISTER_COMMAND(summary_command);

@@ -6,10 +6,8 @@
 struct settings {
     struct word_list formats, outputs;
     struct report_options report;
+    struct profile_settings profile;
 };
-
-static struct settings settings;
-static struct profile_settings profile_settings;
 
 static const struct option_group report_group = OPTION_GROUP(
     "Output",
@@ -28,26 +26,27 @@ static const struct option_group report_group = OPTION_GROUP(
     OPTION_FLAG(0, "split-cpus", struct settings, report.split_cpus,
                 "Report each CPU apart, in text, callgraph and folded"));
 
-static int report(const struct arguments *arguments)
+static int report(void *parsed, const struct arguments *arguments, struct error *error)
 {
-    struct profile_options options = profile_options_from(&profile_settings);
+    struct settings *settings = parsed;
+    struct profile_options options = profile_options_from(&settings->profile);
     size_t log_count = arguments->operands.count ? arguments->operands.count : 1;
     struct profile *profile;
 
-    if (!settings.formats.count)
-        word_list_add(&settings.formats, "text");
-    if (settings.outputs.count > settings.formats.count)
-        usage_error("there are more -o options than formats");
-    for (size_t i = 0; i < settings.formats.count; i++) {
-        if (!plugin_find(settings.formats.words[i]))
+    if (!settings->formats.count)
+        word_list_add(&settings->formats, "text");
+    if (settings->outputs.count > settings->formats.count)
+        return error_set(error, EX_USAGE, "there are more -o options than formats");
+    for (size_t i = 0; i < settings->formats.count; i++) {
+        if (!plugin_find(settings->formats.words[i]))
             return EX_USAGE;
     }
 
-    struct report_set *reports = report_set_new(&settings.report);
+    struct report_set *reports = report_set_new(&settings->report);
 
-    for (size_t i = 0; i < settings.formats.count; i++)
-        report_set_add(reports, plugin_find(settings.formats.words[i]),
-                       i < settings.outputs.count ? settings.outputs.words[i] : NULL);
+    for (size_t i = 0; i < settings->formats.count; i++)
+        report_set_add(reports, plugin_find(settings->formats.words[i]),
+                       i < settings->outputs.count ? settings->outputs.words[i] : NULL);
     for (size_t i = 0; i < log_count; i++)
         output_protect_path(operand_or(arguments, i, DEFAULT_LOG));
 
@@ -68,9 +67,10 @@ static const struct command report_command = {
     .summary = "Turn logs into a table, a call graph, a flame graph or an export",
     .description = "Several logs are merged. LOG defaults to " DEFAULT_LOG ".",
     .examples = "pmckit report\npmckit report boot.pmclog --format html -o boot.html",
-    .options = {{&report_group, &settings},
-                {&symbols_group, &profile_settings},
-                {&filter_group, &profile_settings}},
+    COMMAND_SETTINGS(struct settings, .report.max_rows = 0),
+    .options = {{&report_group, 0},
+                {&symbols_group, offsetof(struct settings, profile)},
+                {&filter_group, offsetof(struct settings, profile)}},
     .run = report,
 };
 REGISTER_COMMAND(report_command);

@@ -16,12 +16,10 @@
 struct settings {
     const char *output;
     bool top;
+    struct target_request request;
+    struct profile_settings profile;
+    struct quality_limits limits;
 };
-
-static struct settings settings = {.output = DEFAULT_LOG};
-static struct target_request request;
-static struct profile_settings profile_settings;
-static struct quality_limits limits = QUALITY_LIMITS_DEFAULT;
 
 #define OUTPUT_OPTION                                                                              \
     OPTION_TEXT('o', "output", "LOG", struct settings, output,                                     \
@@ -32,78 +30,87 @@ static const struct option_group run_group =
                  OPTION_FLAG(0, "top", struct settings, top, "Show the live view while it runs"));
 static const struct option_group record_group = OPTION_GROUP("Output", OUTPUT_OPTION);
 
-static void check_target(void)
+static bool check_target(const struct settings *settings, struct error *error)
 {
     struct stat status;
 
-    if (!request.name && !request.boot.disk)
-        usage_error("name a TARGET, or give --disk");
-    if (request.name && stat(request.name, &status) != 0)
-        diag_fail(EX_NOINPUT, "%s: cannot read: %m", request.name);
-    if (!target_is_booted(&request))
-        diag_fail(EX_DATAERR,
-                  "%s: is neither a UEFI program nor an ELF kernel; to boot a disk or a folder, "
-                  "use --disk",
-                  request.name);
-    if (request.name)
-        output_protect_path(request.name);
-    if (request.boot.disk)
-        output_protect_path(request.boot.disk);
+    if (!settings->request.name && !settings->request.boot.disk)
+        return error_set(error, EX_USAGE, "name a TARGET, or give --disk");
+    if (settings->request.name && stat(settings->request.name, &status) != 0)
+        return error_set(error, EX_NOINPUT, "%s: cannot read: %m", settings->request.name);
+    if (!target_is_booted(&settings->request))
+        return error_set(
+            error, EX_DATAERR,
+            "%s: is neither a UEFI program nor an ELF kernel; to boot a disk or a folder, "
+            "use --disk",
+            settings->request.name);
+    if (settings->request.name)
+        output_protect_path(settings->request.name);
+    if (settings->request.boot.disk)
+        output_protect_path(settings->request.boot.disk);
+    return true;
 }
 
-static int run_target(const struct arguments *arguments)
+static int run_target(void *parsed, const struct arguments *arguments, struct error *error)
 {
+    struct settings *settings = parsed;
     static const struct report_options report_options = {.brief = true};
-    struct profile_options options = profile_options_from(&profile_settings);
+    struct profile_options options = profile_options_from(&settings->profile);
     struct report_set *reports = report_set_new(&report_options);
     struct collection collection = {0};
 
-    request_from_arguments(&request, arguments);
-    check_target();
-    options.target = request_home(&request);
-    options.detail = settings.top ? TOP_DETAIL : 0;
+    request_from_arguments(&settings->request, arguments);
+    if (!check_target(settings, error)) {
+        report_set_free(reports);
+        return error->status;
+    }
+    options.target = request_home(&settings->request);
+    options.detail = settings->top ? TOP_DETAIL : 0;
     report_set_add(reports, plugin_find("text"),
-                   strcmp(settings.output, "-") == 0 ? "/dev/stderr" : "-");
+                   strcmp(settings->output, "-") == 0 ? "/dev/stderr" : "-");
     report_set_start(reports, &options, &collection.profile);
-    collection.recorder = recorder_open(settings.output, collection.profile);
+    collection.recorder = recorder_open(settings->output, collection.profile);
 
     int status;
 
-    if (settings.top) {
-        status = top_run(&collection, &request, &(struct top_options){.accumulates = true});
+    if (settings->top) {
+        status =
+            top_run(&collection, &settings->request, &(struct top_options){.accumulates = true});
     } else {
-        collection.feed = target_open(&request);
+        collection.feed = target_open(&settings->request);
         status = collect(&collection);
     }
     if (collection.profile->quality.taken || (!status && collection.profile->event_count))
         report_set_finish(reports);
 
     /* The text that was waited for is proof enough that the run was whole. */
-    limits.allow_unclosed |= request.boot.until != NULL;
-    status = status ? status : quality_gate(collection.profile, &limits);
+    settings->limits.allow_unclosed |= settings->request.boot.until != NULL;
+    status = status ? status : quality_gate(collection.profile, &settings->limits);
     report_set_free(reports);
     return status;
 }
 
-static int record_feed(const struct arguments *arguments)
+static int record_feed(void *parsed, const struct arguments *arguments, struct error *error)
 {
-    struct profile_options options = profile_options_from(&profile_settings);
+    struct settings *settings = parsed;
+    struct profile_options options = profile_options_from(&settings->profile);
     struct collection collection = {.profile = profile_new(&options)};
 
-    request_from_arguments(&request, arguments);
-    if (target_is_booted(&request))
-        usage_error("%s is a program; to boot it, use pmckit run", request.name);
-    if (request.name)
-        output_protect_path(request.name);
-    collection.recorder = recorder_open(settings.output, collection.profile);
-    collection.feed = target_open(&request);
+    request_from_arguments(&settings->request, arguments);
+    if (target_is_booted(&settings->request))
+        return error_set(error, EX_USAGE, "%s is a program; to boot it, use pmckit run",
+                         settings->request.name);
+    if (settings->request.name)
+        output_protect_path(settings->request.name);
+    collection.recorder = recorder_open(settings->output, collection.profile);
+    collection.feed = target_open(&settings->request);
 
     int status = collect(&collection);
     const struct profile *profile = collection.profile;
     char *samples = describe_samples(&profile->quality);
 
     if (profile->event_count)
-        diag_note("%s: %s", settings.output, samples);
+        diag_note("%s: %s", settings->output, samples);
     if (!status && !profile->event_count) {
         diag_note("no log arrived, so nothing was written");
         status = EX_UNAVAILABLE;
@@ -125,13 +132,14 @@ static const struct command run_command = {
     .examples =
         "pmckit run app.efi\npmckit run --pmu skylake -e instructions app.efi -- --verbose\n"
         "pmckit run --disk boot.img --until 'login:' --symbols Build/",
-    .options = {{&run_group, &settings},
-                {&sampling_group, &request},
-                {&duration_group, &request},
-                {&boot_group, &request},
-                {&link_group, &request},
-                {&symbols_group, &profile_settings},
-                {&quality_options, &limits}},
+    COMMAND_SETTINGS(struct settings, .output = DEFAULT_LOG, .limits = QUALITY_LIMITS_DEFAULT),
+    .options = {{&run_group, 0},
+                {&sampling_group, offsetof(struct settings, request)},
+                {&duration_group, offsetof(struct settings, request)},
+                {&boot_group, offsetof(struct settings, request)},
+                {&link_group, offsetof(struct settings, request)},
+                {&symbols_group, offsetof(struct settings, profile)},
+                {&quality_options, offsetof(struct settings, limits)}},
     .run = run_target,
 };
 REGISTER_COMMAND(run_command);
@@ -146,12 +154,13 @@ static const struct command record_command = {
         "ends "
         "with the target's log, or at Ctrl-C. An idle agent is started, and stopped again.",
     .examples = "pmckit record /dev/ttyUSB0 --baud 115200 -o boot.pmclog --symbols Build/",
-    .options = {{&record_group, &settings},
-                {&sampling_group, &request},
-                {&duration_group, &request},
-                {&link_group, &request},
-                {&target_name_group, &request},
-                {&symbols_group, &profile_settings}},
+    COMMAND_SETTINGS(struct settings, .output = DEFAULT_LOG, .limits = QUALITY_LIMITS_DEFAULT),
+    .options = {{&record_group, 0},
+                {&sampling_group, offsetof(struct settings, request)},
+                {&duration_group, offsetof(struct settings, request)},
+                {&link_group, offsetof(struct settings, request)},
+                {&target_name_group, offsetof(struct settings, request)},
+                {&symbols_group, offsetof(struct settings, profile)}},
     .run = record_feed,
 };
 REGISTER_COMMAND(record_command);

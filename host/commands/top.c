@@ -8,11 +8,9 @@ struct settings {
     struct top_options top;
     const char *log;
     bool delta;
+    struct target_request request;
+    struct profile_settings profile;
 };
-
-static struct settings settings = {.top.threshold = 0.5};
-static struct target_request request;
-static struct profile_settings profile_settings;
 
 static const struct option_group top_group = OPTION_GROUP(
     "The view", OPTION_TEXT('o', "output", "LOG", struct settings, log, "Also record to this file"),
@@ -23,23 +21,25 @@ static const struct option_group top_group = OPTION_GROUP(
     OPTION_FLAG(0, "delta", struct settings, delta, "Show only the last interval's samples"),
     OPTION_FLAG(0, "calltree", struct settings, top.calltree, "Start with the call tree"));
 
-static int show_top(const struct arguments *arguments)
+static int show_top(void *parsed, const struct arguments *arguments, struct error *error)
 {
-    struct profile_options options = profile_options_from(&profile_settings);
+    struct settings *settings = parsed;
+    struct profile_options options = profile_options_from(&settings->profile);
 
-    request_from_arguments(&request, arguments);
+    (void)error;
+    request_from_arguments(&settings->request, arguments);
     options.detail = TOP_DETAIL;
-    options.target = request_home(&request);
-    if (request.name)
-        output_protect_path(request.name);
+    options.target = request_home(&settings->request);
+    if (settings->request.name)
+        output_protect_path(settings->request.name);
 
     struct collection collection = {.profile = profile_new(&options)};
 
-    collection.recorder = settings.log ? recorder_open(settings.log, collection.profile) : NULL;
-    settings.top.accumulates = !settings.delta;
-    settings.top.threshold = settings.top.threshold > 0 ? settings.top.threshold : -1;
+    collection.recorder = settings->log ? recorder_open(settings->log, collection.profile) : NULL;
+    settings->top.accumulates = !settings->delta;
+    settings->top.threshold = settings->top.threshold > 0 ? settings->top.threshold : -1;
 
-    int status = top_run(&collection, &request, &settings.top);
+    int status = top_run(&collection, &settings->request, &settings->top);
 
     profile_free(collection.profile);
     return status;
@@ -52,13 +52,14 @@ static const struct command top_command = {
     .summary = "Watch a live target's hottest functions",
     .description = "SOURCE is as for record, and may be a log. Press ? for the keys.",
     .examples = "pmckit top /dev/ttyUSB0 --symbols Build/ -o boot.pmclog",
-    .options = {{&top_group, &settings},
-                {&sampling_group, &request},
-                {&duration_group, &request},
-                {&link_group, &request},
-                {&target_name_group, &request},
-                {&symbols_group, &profile_settings},
-                {&live_filter_group, &profile_settings}},
+    COMMAND_SETTINGS(struct settings, .top.threshold = 0.5),
+    .options = {{&top_group, 0},
+                {&sampling_group, offsetof(struct settings, request)},
+                {&duration_group, offsetof(struct settings, request)},
+                {&link_group, offsetof(struct settings, request)},
+                {&target_name_group, offsetof(struct settings, request)},
+                {&symbols_group, offsetof(struct settings, profile)},
+                {&live_filter_group, offsetof(struct settings, profile)}},
     .run = show_top,
 };
 REGISTER_COMMAND(top_command);

@@ -146,11 +146,14 @@ static void check_combinations(const struct pmcstat_flags *flags)
 
 void pmcstat_parse(struct pmcstat_flags *flags, int argc, char **argv)
 {
-    const struct option_use uses[] = {{&boot_group, &flags->request},
-                                      {&link_group, &flags->request},
-                                      {&target_name_group, &flags->request},
-                                      {&events_group, &flags->request},
-                                      {&symbols_group, &flags->profile}};
+    static const struct option_use uses[] = {
+        {&boot_group, offsetof(struct pmcstat_flags, request)},
+        {&link_group, offsetof(struct pmcstat_flags, request)},
+        {&target_name_group, offsetof(struct pmcstat_flags, request)},
+        {&events_group, offsetof(struct pmcstat_flags, request)},
+        {&symbols_group, offsetof(struct pmcstat_flags, profile)}};
+    struct arguments arguments;
+    struct error error = {0};
     char **long_words = xcalloc((size_t)argc + 1, sizeof(*long_words));
     int long_count = 1, at = 1;
 
@@ -166,7 +169,9 @@ void pmcstat_parse(struct pmcstat_flags *flags, int argc, char **argv)
         if (at < argc && takes_next_word(uses, ARRAY_SIZE(uses), argv[at - 1]))
             long_words[long_count++] = argv[at++];
     }
-    free(options_parse(uses, ARRAY_SIZE(uses), long_count, long_words).operands.words);
+    if (!options_parse(uses, ARRAY_SIZE(uses), flags, long_count, long_words, &arguments, &error))
+        usage_error("%s", error.text);
+    free(arguments.operands.words);
     free(long_words);
     at += at < argc && strcmp(argv[at], "--") == 0;
     if (at < argc)

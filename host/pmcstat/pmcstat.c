@@ -190,10 +190,11 @@ static int analyse(void)
     return status;
 }
 
-static int pmcstat(int argc, char **argv)
+static int pmcstat(int argc, char **argv, struct error *error)
 {
     struct output map;
 
+    (void)error;
     diag_hooks.exit = exit_as_pmcstat;
     pmcstat_parse(&flags, argc, argv);
     if (flags.values['R'])

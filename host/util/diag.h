@@ -13,7 +13,10 @@ void diag_note(const char *format, ...) PRINTF_LIKE(1);
 /* "pmckit: warning: MESSAGE" */
 void diag_warn(const char *format, ...) PRINTF_LIKE(1);
 
-/* "pmckit: MESSAGE", then exit(status). Clean up with atexit(). */
+/*
+ * All that follows is to be deleted with its last user. A failure goes into a struct error. A
+ * full-screen view points descriptor 2 elsewhere while it is up.
+ */
 _Noreturn void diag_fail(int status, const char *format, ...) PRINTF_LIKE(2);
 
 struct diag_hooks {
