@@ -7,6 +7,7 @@
 #include <sysexits.h>
 
 #include "host/util/diag.h"
+#include "host/util/file_ledger.h"
 #include "host/util/memory.h"
 
 /* Weak, because a unit test may link this file and no command. */
@@ -109,17 +110,20 @@ static bool check_operands(const struct command *command, struct arguments *argu
 static int parse_and_run(const struct command *command, int argc, char **argv, struct error *error)
 {
     void *settings = xmemdup(command->defaults, command->settings_size, command->settings_size);
+    struct file_ledger files = {0};
     struct arguments arguments;
     int status = 0;
 
     if (options_parse(command->options, MAX_OPTION_GROUPS, settings, argc, argv, &arguments,
                       error)) {
+        arguments.files = &files;
         if (arguments.wants_help)
             status = print_help(command);
         else if (check_operands(command, &arguments, error))
             status = command->run(settings, &arguments, error);
     }
     options_free(command->options, MAX_OPTION_GROUPS, settings, &arguments);
+    ledger_free(&files);
     free(settings);
     return status;
 }

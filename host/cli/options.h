@@ -96,6 +96,7 @@ struct arguments {
     struct word_list operands;
     struct word_list passed_on; /* the words after "--" */
     bool wants_help;
+    struct file_ledger *files; /* for the command to note its inputs in; empty at the start */
 };
 
 /*

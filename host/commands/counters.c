@@ -61,12 +61,12 @@ static int stat_target(void *parsed, const struct arguments *arguments, struct e
                          ? xasprintf("--interval %.0f", MAX(settings->interval * 1000, 1))
                          : NULL;
 
-    request_from_arguments(&settings->request, arguments);
+    request_from_arguments(&settings->request, arguments, error);
     settings->request.measurement.usual_counts = true;
     if (interval)
         word_list_add(&settings->request.measurement.agent_options, interval);
     settings->rounds.profile = collection.profile;
-    output_open(&settings->out, "-");
+    output_open(&settings->out, "-", arguments->files, error);
     collection.feed = target_open(&settings->request);
 
     int status = collect(&collection);
@@ -96,7 +96,7 @@ static int list_events(void *parsed, const struct arguments *arguments, struct e
         target.cpu_count = target_describe(feed, cpus, &reply);
         feed_close(feed);
     }
-    output_open(&settings->out, "-");
+    output_open(&settings->out, "-", arguments->files, error);
 
     size_t count = events_list(&settings->out, &target, operand_or(arguments, 0, NULL), true);
 
@@ -145,7 +145,7 @@ static int stop_counters(void *parsed, const struct arguments *arguments, struct
         memcpy(table.values[cpu], reply.counts, sizeof(reply.counts));
         free(text);
     }
-    output_open(&settings->out, "-");
+    output_open(&settings->out, "-", arguments->files, error);
     write_table(settings, &table, true);
     output_close(&settings->out);
     return feed_close(feed);

@@ -225,15 +225,16 @@ typedef void diff_writer(struct output *out, struct comparison *comparison,
                          __attribute__((unused)) const struct settings *settings);
 
 static int compare(const struct settings *settings, const struct selection sides[2],
-                   diff_writer *write)
+                   diff_writer *write, struct error *error)
 {
     struct comparison comparison;
     struct output out;
 
+    if (!output_open(&out, settings->output, sides[0].profile->options.files, error))
+        return error->status;
     comparison_build(&comparison, sides[0], sides[1]);
     if (write != write_svg)
         comparison_sort(&comparison);
-    output_open(&out, settings->output);
     write(&out, &comparison, settings);
     output_close(&out);
     comparison_sort(&comparison);
@@ -249,7 +250,7 @@ static int diff(void *parsed, const struct arguments *arguments, struct error *e
     struct settings *settings = parsed;
     static const char *const formats[] = {"text", "markdown", "json", "svg"};
     static diff_writer *const writers[] = {write_text, write_markdown, write_json, write_svg};
-    struct profile_options options = profile_options_from(&settings->profile);
+    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
     struct selection sides[2];
     size_t format = 0;
     int status = 0;
@@ -272,12 +273,12 @@ static int diff(void *parsed, const struct arguments *arguments, struct error *e
     }
     status = status ? status : check_comparable(sides);
     if (!status)
-        status = compare(settings, sides, writers[format]) |
+        status = compare(settings, sides, writers[format], error) |
                  quality_gate(sides[0].profile, &settings->limits) |
                  quality_gate(sides[1].profile, &settings->limits);
     profile_free(sides[0].profile);
     profile_free(sides[1].profile);
-    return status;
+    return error->status ? error->status : status;
 }
 
 static const struct command diff_command = {

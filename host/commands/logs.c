@@ -33,10 +33,10 @@ static int dump(void *parsed, const struct arguments *arguments, struct error *e
     struct log_reader *reader;
     int status = log_open(operand_or(arguments, 0, DEFAULT_LOG), &reader);
 
-    (void)error;
     if (status)
         return status;
-    output_open(&out, "-");
+    ledger_add_input(arguments->files, operand_or(arguments, 0, DEFAULT_LOG));
+    output_open(&out, "-", arguments->files, error);
     for (const void *record; (record = log_next(reader));)
         (settings->json ? print_record_json : print_record)(&printer, record);
     output_close(&out);
@@ -55,7 +55,7 @@ static bool is_copied(const struct profile *profile, const struct pmclog_header 
 static int filter(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
-    struct profile_options options = profile_options_from(&settings->profile);
+    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
     struct output out;
     struct printer printer = {.out = &out};
     struct log_reader *reader;
@@ -63,9 +63,15 @@ static int filter(void *parsed, const struct arguments *arguments, struct error 
 
     if (status)
         return status;
-    output_open(&out, arguments->operands.words[1]);
+    ledger_add_input(arguments->files, arguments->operands.words[0]);
+    output_open(&out, arguments->operands.words[1], arguments->files, error);
     if (!settings->json && output_is_terminal(&out))
-        return error_set(error, EX_USAGE, "a log is binary: name a file, or give -j");
+        error_set(error, EX_USAGE, "a log is binary: name a file, or give -j");
+    if (error->status) {
+        output_discard(&out);
+        log_close(reader);
+        return error->status;
+    }
     options.quiet = !settings->profile.filters[FILTER_IMAGE].count;
 
     struct profile *profile = profile_new(&options);
@@ -153,13 +159,12 @@ static int summarize(void *parsed, const struct arguments *arguments, struct err
     struct summary summary = {.profile = profile};
     struct output out;
 
-    (void)error;
     profile_on_sample(profile, count_process, &summary);
 
     int status = profile_read_log(profile, operand_or(arguments, 0, DEFAULT_LOG));
 
     array_sort(&summary.totals, by_falling_cost);
-    output_open(&out, "-");
+    output_open(&out, "-", arguments->files, error);
     for (uint32_t event = 0; event < profile->event_count; event++)
         write_summary(&out, settings, &summary, event);
     output_close(&out);

@@ -29,7 +29,7 @@ static const struct option_group report_group = OPTION_GROUP(
 static int report(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
-    struct profile_options options = profile_options_from(&settings->profile);
+    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
     size_t log_count = arguments->operands.count ? arguments->operands.count : 1;
     struct profile *profile;
 
@@ -42,13 +42,13 @@ static int report(void *parsed, const struct arguments *arguments, struct error 
             return EX_USAGE;
     }
 
-    struct report_set *reports = report_set_new(&settings->report);
+    struct report_set *reports = report_set_new(&settings->report, error);
 
     for (size_t i = 0; i < settings->formats.count; i++)
         report_set_add(reports, plugin_find(settings->formats.words[i]),
                        i < settings->outputs.count ? settings->outputs.words[i] : NULL);
     for (size_t i = 0; i < log_count; i++)
-        output_protect_path(operand_or(arguments, i, DEFAULT_LOG));
+        ledger_add_input(arguments->files, operand_or(arguments, i, DEFAULT_LOG));
 
     int status = report_set_start(reports, &options, &profile);
 

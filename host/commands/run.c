@@ -30,7 +30,8 @@ static const struct option_group run_group =
                  OPTION_FLAG(0, "top", struct settings, top, "Show the live view while it runs"));
 static const struct option_group record_group = OPTION_GROUP("Output", OUTPUT_OPTION);
 
-static bool check_target(const struct settings *settings, struct error *error)
+static bool check_target(const struct settings *settings, struct file_ledger *files,
+                         struct error *error)
 {
     struct stat status;
 
@@ -45,9 +46,9 @@ static bool check_target(const struct settings *settings, struct error *error)
             "use --disk",
             settings->request.name);
     if (settings->request.name)
-        output_protect_path(settings->request.name);
+        ledger_add_input(files, settings->request.name);
     if (settings->request.boot.disk)
-        output_protect_path(settings->request.boot.disk);
+        ledger_add_input(files, settings->request.boot.disk);
     return true;
 }
 
@@ -55,12 +56,12 @@ static int run_target(void *parsed, const struct arguments *arguments, struct er
 {
     struct settings *settings = parsed;
     static const struct report_options report_options = {.brief = true};
-    struct profile_options options = profile_options_from(&settings->profile);
-    struct report_set *reports = report_set_new(&report_options);
+    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
+    struct report_set *reports = report_set_new(&report_options, error);
     struct collection collection = {0};
 
-    request_from_arguments(&settings->request, arguments);
-    if (!check_target(settings, error)) {
+    request_from_arguments(&settings->request, arguments, error);
+    if (!check_target(settings, arguments->files, error)) {
         report_set_free(reports);
         return error->status;
     }
@@ -69,7 +70,8 @@ static int run_target(void *parsed, const struct arguments *arguments, struct er
     report_set_add(reports, plugin_find("text"),
                    strcmp(settings->output, "-") == 0 ? "/dev/stderr" : "-");
     report_set_start(reports, &options, &collection.profile);
-    collection.recorder = recorder_open(settings->output, collection.profile);
+    if (!collection_open_log(&collection, settings->output, error))
+        return error->status;
 
     int status;
 
@@ -93,16 +95,17 @@ static int run_target(void *parsed, const struct arguments *arguments, struct er
 static int record_feed(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
-    struct profile_options options = profile_options_from(&settings->profile);
+    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
     struct collection collection = {.profile = profile_new(&options)};
 
-    request_from_arguments(&settings->request, arguments);
+    request_from_arguments(&settings->request, arguments, error);
     if (target_is_booted(&settings->request))
         return error_set(error, EX_USAGE, "%s is a program; to boot it, use pmckit run",
                          settings->request.name);
     if (settings->request.name)
-        output_protect_path(settings->request.name);
-    collection.recorder = recorder_open(settings->output, collection.profile);
+        ledger_add_input(arguments->files, settings->request.name);
+    if (!collection_open_log(&collection, settings->output, error))
+        return error->status;
     collection.feed = target_open(&settings->request);
 
     int status = collect(&collection);

@@ -24,18 +24,18 @@ static const struct option_group top_group = OPTION_GROUP(
 static int show_top(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
-    struct profile_options options = profile_options_from(&settings->profile);
+    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
 
-    (void)error;
-    request_from_arguments(&settings->request, arguments);
+    request_from_arguments(&settings->request, arguments, error);
     options.detail = TOP_DETAIL;
     options.target = request_home(&settings->request);
     if (settings->request.name)
-        output_protect_path(settings->request.name);
+        ledger_add_input(arguments->files, settings->request.name);
 
     struct collection collection = {.profile = profile_new(&options)};
 
-    collection.recorder = settings->log ? recorder_open(settings->log, collection.profile) : NULL;
+    if (settings->log && !collection_open_log(&collection, settings->log, error))
+        return error->status;
     settings->top.accumulates = !settings->delta;
     settings->top.threshold = settings->top.threshold > 0 ? settings->top.threshold : -1;
 

@@ -51,7 +51,7 @@ struct feed *feed_open(const char *name, const struct feed_options *options)
 
     if (descriptor < 0)
         diag_fail(EX_NOINPUT, "%s: cannot open: %m", name + 4);
-    output_protect_fd(descriptor);
+    ledger_add_input(options->files, name + 4);
     return shared_feed_open(descriptor, name);
 }
 

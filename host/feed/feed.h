@@ -34,6 +34,8 @@ struct feed_options {
     const char *save_wire; /* a file for the raw bytes received, or NULL */
     console_sink *console; /* NULL means stderr */
     void *console_context;
+    struct file_ledger *files;
+    struct error *error;
 };
 
 /* The state of the link, for status lines. */

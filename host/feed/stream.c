@@ -188,9 +188,9 @@ struct feed *stream_feed_adopt(int from_target, int to_target, const char *name,
     stream->from_target = from_target;
     stream->to_target = to_target;
     stream->line = line_new(options);
-    output_protect_fd(from_target);
+    ledger_add_input(options->files, name);
     if (options->save_wire)
-        output_open(&stream->wire, options->save_wire);
+        output_open_recording(&stream->wire, options->save_wire, options->files, options->error);
     return &stream->feed;
 }
 

@@ -87,7 +87,6 @@ int log_open_descriptor(int descriptor, const char *name, struct log_reader **re
     struct log_reader *reader = xcalloc(1, sizeof(*reader));
     const uint8_t *bytes;
 
-    output_protect_fd(descriptor);
     reader->name = xstrdup(name);
     reader->splitter = log_splitter_new();
     reader->file = gzdopen(descriptor, "rb");

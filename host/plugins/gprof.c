@@ -123,17 +123,19 @@ static uint64_t write_histogram(struct output *out, const struct profile *profil
     return total;
 }
 
-static uint64_t write_file(const char *path, const struct profile *profile,
-                           const struct part *first, const struct part *end)
+static uint64_t write_file(const char *path, const struct report *report, const struct part *first,
+                           const struct part *end)
 {
     static const char magic[20] = "gmon\1";
+    const struct profile *profile = report->profile;
     const struct profile_image *image = &profile->images[first->image];
     struct output out;
 
     if (image->code_end - image->code_start > LARGEST_CODE)
         diag_fail(EX_DATAERR, "%s: goes past gprof's limit of %d MiB of code in one image",
                   image->name, LARGEST_CODE >> 20);
-    output_open(&out, path);
+    if (!output_open(&out, path, profile->options.files, report->error))
+        return 0;
     output_bytes(&out, magic, sizeof(magic));
 
     uint64_t total = write_histogram(&out, profile, first, end);
@@ -228,8 +230,8 @@ static void write_files(const struct report *report, const struct part *parts, s
             xasprintf("%s/%s/%s.gmon", folder_of(report), intern_text(&events, first->event), name);
 
         output_printf(map, " %s/%" PRIu64, intern_text(&events, first->event),
-                      write_file(path, profile, first, end));
-        if (!report->options->pmcstat)
+                      write_file(path, report, first, end));
+        if (!report->options->pmcstat && !report->error->status)
             diag_note("wrote %s; read it with: gprof %s", path, image_label(profile, listed));
         free(path);
     }
@@ -256,11 +258,11 @@ static int write_gprof(struct report *report)
     array_sort(&parts, by_file);
     array_reserve(&parts, 1);
     if (report->options->map_path)
-        output_open(&map, report->options->map_path);
+        output_open(&map, report->options->map_path, report->profile->options.files, report->error);
     write_files(report, parts.items, parts.count, &map);
     output_close(&map);
     array_free(&parts);
-    return 0;
+    return report->error->status;
 }
 
 static void free_tables(struct report *report)

@@ -7,6 +7,7 @@
 #include "host/commands/common/profile_options.h"
 #include "host/report/plugin.h"
 #include "host/top/top.h"
+#include "host/util/file_ledger.h"
 
 struct pmcstat_flags {
     unsigned given[CHAR_MAX + 1];     /* how often each letter was */
@@ -18,6 +19,7 @@ struct pmcstat_flags {
     struct top_options top;
     struct target_request request;
     struct profile_settings profile;
+    struct file_ledger files;
     struct word_list targets; /* -t */
 
     /* For each of the request's events. */

@@ -95,10 +95,13 @@ static int run_live(struct profile *profile)
                          {.profile = profile},
                          0};
     live_prepare(&flags);
-    if (log)
-        collection.recorder = is_network_name(log)
-                                  ? recorder_adopt(network_connect(log), log, profile)
-                                  : recorder_open(log, profile);
+    if (log && is_network_name(log)) {
+        collection.log = xmalloc(sizeof(*collection.log));
+        output_adopt(collection.log, network_connect(log), log, flags.request.link.error);
+        collection.recorder = recorder_new(collection.log, profile);
+    } else if (log && !collection_open_log(&collection, log, flags.request.link.error)) {
+        return flags.request.link.error->status;
+    }
     if (input)
         collection.feed = is_network_name(input) ? stream_feed_adopt(network_accept_one(input), -1,
                                                                      input, &flags.request.link)
@@ -119,7 +122,7 @@ static struct report_set *choose_reports(void)
         char letter;
         const char *format;
     } plugins[] = {{'G', "callgraph"}, {'F', "callgrind"}, {'m', "pcs"}, {'a', "frames"}};
-    struct report_set *reports = report_set_new(&flags.report);
+    struct report_set *reports = report_set_new(&flags.report, flags.request.link.error);
 
     for (size_t i = 0; i < ARRAY_SIZE(plugins); i++) {
         if (flags.given[(int)plugins[i].letter])
@@ -135,7 +138,7 @@ static struct report_set *choose_reports(void)
 
 static struct profile_options choose_profile(void)
 {
-    struct profile_options options = profile_options_from(&flags.profile);
+    struct profile_options options = profile_options_from(&flags.profile, &flags.files);
 
     options.detail = flags.given['T'] ? TOP_DETAIL : PROFILE_BY_FUNCTION;
     options.kernel_folder = flags.values['k'];
@@ -194,13 +197,15 @@ static int pmcstat(int argc, char **argv, struct error *error)
 {
     struct output map;
 
-    (void)error;
+    flags.request.link.files = &flags.files;
+    flags.request.link.error = error;
     diag_hooks.exit = exit_as_pmcstat;
     pmcstat_parse(&flags, argc, argv);
     if (flags.values['R'])
-        output_protect_path(flags.values['R']);
+        ledger_add_input(&flags.files, flags.values['R']);
 
-    output_open(&print_stream, print_path());
+    if (!output_open(&print_stream, print_path(), &flags.files, error))
+        return as_pmcstat(error->status);
 
     int status = pmcstat_has(&flags, "Lu")              ? list_events()
                  : flags.given['R'] && !flags.last_mode ? read_log(NULL)
@@ -208,12 +213,12 @@ static int pmcstat(int argc, char **argv, struct error *error)
 
     if (flags.given['M'] && !flags.given['g']) {
         output_flush(&print_stream);
-        output_open(&map, report_path(flags.values['M']));
+        output_open(&map, report_path(flags.values['M']), &flags.files, error);
         output_text(&map, "MAP:\n");
         output_close(&map);
     }
     output_close(&print_stream);
-    return as_pmcstat(status);
+    return as_pmcstat(status ? status : error->status);
 }
 
 static const struct command pmcstat_command = {

@@ -1,6 +1,7 @@
 #include "host/log/reader.h"
 #include "host/profile/state.h"
 #include "host/util/diag.h"
+#include "host/util/file_ledger.h"
 #include "host/util/paths.h"
 
 struct profile *profile_new(const struct profile_options *options)
@@ -16,14 +17,19 @@ struct profile *profile_new(const struct profile_options *options)
     profile->loads = xmalloc(0);
     profile->marks = xmalloc(0);
     profile->thread_counts = xmalloc(0);
+
+    char *agent_folder = kit_folder();
+
     state->symbols = symbols_create(&(struct symbols_options){
         .paths = options->symbol_paths,
         .path_count = options->symbol_path_count,
         .target = options->target,
         .root = options->root,
-        .agent_folder = kit_folder(),
+        .agent_folder = agent_folder,
+        .files = options->files,
         .quiet = options->quiet,
     });
+    free(agent_folder);
     state->address_cache = xcalloc(ADDRESS_CACHE_SIZE, sizeof(*state->address_cache));
     for (size_t i = 0; i < ARRAY_SIZE(pseudo_names); i++)
         *PROFILE_ADD(profile, functions, function_count) =
@@ -129,6 +135,7 @@ int profile_read_log(struct profile *profile, const char *path)
 
     if (status)
         return status;
+    ledger_add_input(profile->options.files, path);
     profile_begin_log(profile, path);
     for (const void *record; (record = log_next(reader));)
         profile_add_record(profile, record);

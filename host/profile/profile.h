@@ -50,6 +50,7 @@ struct profile_options {
     const char *target; /* the program or disk that ran, whose folder is searched too; or NULL */
     bool quiet;         /* no warnings about missing files */
     struct sample_filter *filter; /* NULL keeps every sample */
+    struct file_ledger *files;    /* gets each file that is read; may be NULL */
 };
 
 struct profile_count {

@@ -1,16 +1,11 @@
 #include "host/profile/recorder.h"
 
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "host/profile/state.h"
 #include "host/util/output.h"
 
 struct recorder {
     struct profile *profile;
-    struct output out;
-    char *path, *temporary; /* until the first record, an existing log stays where it is */
+    struct output *out;
     ARRAY(bool) stored_functions;
     ARRAY(bool) stored_images;
     ARRAY(bool) announced_loads;
@@ -21,7 +16,7 @@ static void store_symbol(struct recorder *recorder, struct symbol_record symbol,
                          uint64_t tsc)
 {
     size_t length = strnlen(name, SYMBOL_NAME_MAX), size = sizeof(symbol) + length + 1;
-    char *payload = extension_begin(output_claim(&recorder->out, extension_length(size)),
+    char *payload = extension_begin(output_claim(recorder->out, extension_length(size)),
                                     EXTENSION_SYMBOLS, size, tsc);
 
     memcpy(payload, &symbol, sizeof(symbol));
@@ -39,7 +34,7 @@ static void announce_file(struct recorder *recorder, const struct mapping *mappi
         !image_stock_start(mapping->place.image, mapping->place.slide, &start))
         return;
 
-    struct pmclog_map_in *record = memset(output_claim(&recorder->out, length), 0, length);
+    struct pmclog_map_in *record = memset(output_claim(recorder->out, length), 0, length);
 
     *record = (struct pmclog_map_in){pmclog_make_header(PMCLOG_MAP_IN, length, tsc),
                                      PMCLOG_KERNEL_PID, 0, start};
@@ -101,76 +96,26 @@ static void store_names(void *context, const struct profile_sample *sample)
     }
 }
 
-static struct recorder *new_recorder(struct profile *profile)
+struct recorder *recorder_new(struct output *out, struct profile *profile)
 {
     struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
+    recorder->out = out;
     recorder->profile = profile;
     profile_on_every_sample(profile, store_names, recorder);
     return recorder;
 }
 
-struct recorder *recorder_open(const char *path, struct profile *profile)
-{
-    struct recorder *recorder = new_recorder(profile);
-    struct stat status;
-
-    output_check_path(path);
-    if (strcmp(path, "-") != 0 && lstat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-        recorder->path = xstrdup(path);
-        recorder->temporary = xasprintf("%s.%d", path, getpid());
-    }
-    output_open(&recorder->out, recorder->temporary ? recorder->temporary : path);
-    if (output_is_terminal(&recorder->out))
-        diag_fail(EX_USAGE, "a log is binary: name a file with -o");
-    return recorder;
-}
-
-struct recorder *recorder_adopt(int descriptor, const char *name, struct profile *profile)
-{
-    struct recorder *recorder = new_recorder(profile);
-
-    output_adopt(&recorder->out, descriptor, name);
-    return recorder;
-}
-
-static void take_the_name(struct recorder *recorder)
-{
-    char *old = xasprintf("%s.old", recorder->path);
-
-    output_check_path(recorder->path);
-    output_check_path(old);
-    if (rename(recorder->path, old) != 0 || rename(recorder->temporary, recorder->path) != 0)
-        diag_fail(EX_CANTCREAT, "%s: cannot keep the earlier log: %m", old);
-    free(old);
-    free(recorder->temporary);
-    recorder->temporary = NULL;
-}
-
 void recorder_add(struct recorder *recorder, const struct pmclog_header *record)
 {
-    if (recorder->temporary)
-        take_the_name(recorder);
-    output_bytes(&recorder->out, record, record->length);
+    output_bytes(recorder->out, record, record->length);
 }
 
-void recorder_flush(struct recorder *recorder)
+void recorder_free(struct recorder *recorder)
 {
-    output_flush(&recorder->out);
-}
-
-void recorder_close(struct recorder *recorder)
-{
-    output_flush(&recorder->out);
-    if (current_log(recorder->profile)->last_tsc || recorder->profile->quality.recorded)
-        output_close(&recorder->out);
-    else
-        output_discard(&recorder->out);
     array_free(&recorder->stored_functions);
     array_free(&recorder->stored_images);
     array_free(&recorder->announced_loads);
     array_free(&recorder->checked_tags);
-    free(recorder->path);
-    free(recorder->temporary);
     free(recorder);
 }

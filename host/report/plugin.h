@@ -32,7 +32,8 @@ struct report {
     struct profile *profile;
     const char *path;   /* where it goes; "-" is standard output */
     struct output *out; /* open on `path`, unless the plugin writes a folder */
-    void *state;        /* the plugin's state_size bytes, zero at first */
+    struct error *error;
+    void *state; /* the plugin's state_size bytes, zero at first */
 };
 
 /* Only `format`, `summary` and `write` are required. */
@@ -70,7 +71,7 @@ const struct plugin *plugin_at(size_t index);
 struct report_set;
 
 /* `options` must outlive the set. */
-struct report_set *report_set_new(const struct report_options *options);
+struct report_set *report_set_new(const struct report_options *options, struct error *error);
 void report_set_add(struct report_set *set, const struct plugin *plugin, const char *path);
 
 /*

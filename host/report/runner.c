@@ -10,6 +10,7 @@ extern const struct plugin *const __stop_pmckit_plugins[] __attribute__((weak));
 
 struct report_set {
     const struct report_options *options;
+    struct error *error;
     struct profile *profile;
     ARRAY(struct report) reports;
 };
@@ -44,11 +45,12 @@ const struct plugin *plugin_find(const char *format)
     return plugin;
 }
 
-struct report_set *report_set_new(const struct report_options *options)
+struct report_set *report_set_new(const struct report_options *options, struct error *error)
 {
     struct report_set *set = xcalloc(1, sizeof(*set));
 
     set->options = options;
+    set->error = error;
     return set;
 }
 
@@ -57,6 +59,7 @@ void report_set_add(struct report_set *set, const struct plugin *plugin, const c
     *array_add(&set->reports) = (struct report){
         .plugin = plugin,
         .options = set->options,
+        .error = set->error,
         .path = path ? path : "-",
         .state = xcalloc(1, MAX(plugin->state_size, 1)),
     };
@@ -86,8 +89,9 @@ static int start(struct report_set *set, struct report *report)
     if (!plugin->writes_folder) {
         /* Reports that share a path are held in memory, and appended to the first in turn. */
         report->out = xcalloc(1, sizeof(*report->out));
-        if (!follows_another(set, report))
-            output_open(report->out, report->path);
+        if (!follows_another(set, report) &&
+            !output_open(report->out, report->path, set->profile->options.files, set->error))
+            return set->error->status;
         if (plugin->binary && report->out->file && output_is_terminal(report->out)) {
             diag_note("the %s format is binary: name a file with -o", plugin->format);
             return EX_USAGE;
@@ -136,8 +140,8 @@ static int write_path(struct report_set *set, struct report *first)
         output_bytes(first->out, later->out->buffer, later->out->used);
     }
     /* A report that failed before it wrote anything leaves an earlier file as it was. */
-    if (!status || first->out->used)
-        output_close(first->out);
+    if ((!status || first->out->used) && !output_close(first->out))
+        return set->error->status;
     return status;
 }
 

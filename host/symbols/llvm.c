@@ -46,7 +46,7 @@ static bool has_guid(const char *pdb, const uint8_t *guid)
     for (int i = 0; i < 16; i++)
         length += sprintf(wanted + length, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02X" : "%02X",
                           guid[order[i]]);
-    while (!found && fgets(line, sizeof(line), dump.from))
+    while (dump.child && !found && fgets(line, sizeof(line), dump.from))
         found = strstr(line, "GUID:") && strstr(line, wanted);
     conversation_end(&dump);
     return found;
@@ -86,7 +86,7 @@ void llvm_pdb_symbols(struct object *object, const char *pdb, symbol_list *symbo
     char *line = NULL;
     size_t capacity = 0;
 
-    while (getline(&line, &capacity, dump.from) > 0) {
+    while (dump.child && getline(&line, &capacity, dump.from) > 0) {
         char *open = strchr(line, '`'), *close = strrchr(line, '`'),
              *place = strstr(line, "addr = ");
         char *size = strstr(line, "code size = ");

@@ -219,8 +219,8 @@ struct match search_image(struct search *search, const struct image_record *reco
         try_candidate(search, other, record, &best);
     if (best.code) {
         best.symbols = search_debug_file(search, best.code);
-        output_protect_path(best.code->path);
-        output_protect_path(best.symbols->path);
+        ledger_add_input(search->files, best.code->path);
+        ledger_add_input(search->files, best.symbols->path);
     }
     if (namesake && !search->quiet && (!best.code || best.symbols->worth < WORTH_SYMBOLS))
         refuse(search, namesake, record);

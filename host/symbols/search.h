@@ -8,6 +8,7 @@
 struct search {
     struct intern *names;
     bool quiet;
+    struct file_ledger *files;
     ARRAY(struct search_place {
         char *path;
         bool deep;

@@ -43,7 +43,8 @@ struct symbols *symbols_create(const struct symbols_options *options)
 
     symbols->root = xstrdup(options->root ? options->root : "");
     symbols->quiet = options->quiet;
-    symbols->search = (struct search){.names = &symbols->names, .quiet = options->quiet};
+    symbols->search =
+        (struct search){.names = &symbols->names, .quiet = options->quiet, .files = options->files};
     for (size_t i = 0; i < options->path_count; i++) {
         if (stat(options->paths[i], &status) != 0)
             diag_fail(EX_NOINPUT, "%s: cannot read symbols: %m", options->paths[i]);
@@ -126,7 +127,7 @@ static struct image *open_file(struct symbols *symbols, const char *path)
     struct image *image = NULL;
 
     if (object && object->elf) {
-        output_protect_path(file);
+        ledger_add_input(symbols->search.files, file);
         image = new_image(symbols, lbasename(path), path);
         image->match = (struct match){object, search_debug_file(&symbols->search, object), 0};
         image->functions = object_functions(image->match.symbols, false);

@@ -19,8 +19,9 @@ struct symbols_options {
     size_t path_count;
     const char *target; /* the program or disk that ran, or NULL; its folder is searched too */
     const char *root;   /* prefix of map-in paths (pmcstat -r), or NULL */
-    const char *agent_folder; /* holds the agent's own symbol files, or NULL */
-    bool quiet;               /* no warnings about missing and refused files */
+    const char *agent_folder;  /* holds the agent's own symbol files, or NULL */
+    bool quiet;                /* no warnings about missing and refused files */
+    struct file_ledger *files; /* gets each file that is used; may be NULL */
 };
 
 /* Copies the options. Fails with a message if one of the paths cannot be read. */

@@ -1,6 +1,7 @@
 #include "host/target/collect.h"
 
 #include "host/cli/command.h"
+#include "host/util/output.h"
 
 enum {
     WAIT_MS = 20,
@@ -8,6 +9,16 @@ enum {
 };
 
 static const double FLUSH_SECONDS = 0.2;
+
+bool collection_open_log(struct collection *collection, const char *path, struct error *error)
+{
+    collection->log = xmalloc(sizeof(*collection->log));
+    collection->recorder = recorder_new(collection->log, collection->profile);
+    return output_open_recording(collection->log, path, collection->profile->options.files,
+                                 error) &&
+           (!output_is_terminal(collection->log) ||
+            error_set(error, EX_USAGE, "a log is binary: name a file with -o"));
+}
 
 int collect(const struct collection *collection)
 {
@@ -27,8 +38,9 @@ int collect(const struct collection *collection)
             if (feed->records % RECORDS_PER_TICK)
                 continue;
         }
-        if (collection->recorder && monotonic_seconds() > flushed_at + FLUSH_SECONDS) {
-            recorder_flush(collection->recorder);
+        if (collection->recorder && collection->profile->quality.recorded &&
+            monotonic_seconds() > flushed_at + FLUSH_SECONDS) {
+            output_flush(collection->log);
             flushed_at = monotonic_seconds();
         }
         if (collection->on_tick)
@@ -37,13 +49,22 @@ int collect(const struct collection *collection)
 
     int status = feed_close(feed);
 
-    if (collection->recorder)
-        recorder_close(collection->recorder);
+    if (collection->recorder) {
+        if (collection->profile->quality.recorded || (!status && collection->profile->event_count))
+            output_flush(collection->log);
+        if (!output_discard(collection->log))
+            status = EX_IOERR;
+        free(collection->log);
+        recorder_free(collection->recorder);
+    }
     return status;
 }
 
-void request_from_arguments(struct target_request *request, const struct arguments *arguments)
+void request_from_arguments(struct target_request *request, const struct arguments *arguments,
+                            struct error *error)
 {
+    request->link.files = arguments->files;
+    request->link.error = error;
     request->name = operand_or(arguments, 0, request->name);
     request->words = arguments->passed_on;
 }

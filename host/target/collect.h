@@ -9,6 +9,7 @@ struct collection {
     struct feed *feed;
     struct profile *profile;
     struct recorder *recorder; /* may be NULL */
+    struct output *log;
 
     /* Both may be NULL. The first follows each record; the second comes many times a second. */
     void (*on_record)(void *context, const struct pmclog_header *record);
@@ -16,11 +17,14 @@ struct collection {
     void *context, *tick_context;
 };
 
+bool collection_open_log(struct collection *collection, const char *path, struct error *error);
+
 /* Runs until the feed ends, and closes it and the recorder. Returns the exit status. */
 int collect(const struct collection *collection);
 
 /* Takes the operand as the request's TARGET or SOURCE, and the words after "--" as arguments. */
-void request_from_arguments(struct target_request *request, const struct arguments *arguments);
+void request_from_arguments(struct target_request *request, const struct arguments *arguments,
+                            struct error *error);
 
 /* The file or folder whose own folder is searched for symbols, or NULL. */
 const char *request_home(const struct target_request *request);

@@ -103,7 +103,7 @@ int top_run(struct collection *collection, struct target_request *request,
         request->link.console = terminal_note;
         terminal_draw(&top.view, top.status);
     } else {
-        output_open(&top.plain, options->output);
+        output_open(&top.plain, options->output, request->link.files, request->link.error);
     }
     top.feed = watched.feed = watched.feed ? watched.feed : target_open(request);
     top.shown_at = monotonic_seconds();

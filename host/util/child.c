@@ -5,9 +5,8 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
-
-#include "host/util/diag.h"
 
 enum {
     MOST_DESCRIPTORS = 32
@@ -36,8 +35,6 @@ pid_t child_start(const char *const *arguments, const int *descriptors, int desc
 {
     pid_t child = fork();
 
-    if (child < 0)
-        diag_fail(EX_OSERR, "cannot start %s: %m", arguments[0]);
     if (!child)
         become(arguments, descriptors, descriptor_count);
     return child;
@@ -48,11 +45,15 @@ struct conversation conversation_start(const char *const *arguments)
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        diag_fail(EX_OSERR, "cannot start %s: %m", arguments[0]);
+        return (struct conversation){0};
 
     pid_t child = child_start(arguments, (const int[]){ends[1], ends[1], -1}, 3);
 
     close(ends[1]);
+    if (child < 0) {
+        close(ends[0]);
+        return (struct conversation){0};
+    }
     return (struct conversation){child, fdopen(fcntl(ends[0], F_DUPFD_CLOEXEC, 0), "w"),
                                  fdopen(ends[0], "r")};
 }

@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-/* `descriptors` become its 0, 1, 2 and so on; -1 is /dev/null. Exits with a message on failure. */
+/* `descriptors` become its 0, 1, 2 and so on; -1 is /dev/null. Returns -1 on failure. */
 pid_t child_start(const char *const *arguments, const int *descriptors, int descriptor_count);
 
 /* A child whose input and output are ours. */
 struct conversation {
-    pid_t child;
+    pid_t child; /* 0 if it could not be started */
     FILE *to, *from;
 };
 

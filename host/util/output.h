@@ -1,6 +1,7 @@
 /*
- * Buffered output to a file, to stdout or to memory. No call returns an error: a failure ends the
- * program with a message that names the file (EX_CANTCREAT or EX_IOERR).
+ * Buffered output to a file, to stdout or to memory. A write returns nothing. The first failure
+ * goes into the error that was given at the opening, later writes are dropped, and output_close()
+ * returns false.
  */
 #ifndef HOST_UTIL_OUTPUT_H
 #define HOST_UTIL_OUTPUT_H
@@ -11,6 +12,7 @@
 #include <string.h>
 
 #include "host/util/diag.h"
+#include "host/util/file_ledger.h"
 
 struct output {
     char *buffer;
@@ -19,30 +21,38 @@ struct output {
     struct output_file *file; /* NULL in memory. All zeros is an empty output in memory. */
 };
 
-/* Never write to this file, under any of its names. Call one of these for each file you read. */
-void output_protect_path(const char *path);
-void output_protect_fd(int fd);
-
-/* Fail if `path` is a protected file. For code that renames or writes files by other means. */
-void output_check_path(const char *path);
+/*
+ * Opens `path`; NULL or "-" is stdout. An input in the ledger is refused. An existing file stays as
+ * it is, and a new one does not appear, until output_flush() or output_close() has written all so
+ * far. The ledger and the error must outlive the output. After a failure it is empty, in memory.
+ */
+bool output_open(struct output *out, const char *path, struct file_ledger *ledger,
+                 struct error *error);
 
 /*
- * Open `path`; NULL or "-" is stdout. Until the first bytes are flushed an existing file keeps its
- * contents, and a new one is removed again if the program exits.
+ * The same for a log or a capture, which cannot be made again. The earlier file becomes PATH.old.
+ * If a write fails, both get their names back, and what was flushed is left as PATH.partial.
  */
-void output_open(struct output *out, const char *path);
+bool output_open_recording(struct output *out, const char *path, struct file_ledger *ledger,
+                           struct error *error);
 
-/* The same for an open descriptor, which it takes over. `name` is for messages. */
-void output_adopt(struct output *out, int fd, const char *name);
+/* Takes over an open descriptor. `name` is for messages. */
+void output_adopt(struct output *out, int descriptor, const char *name, struct error *error);
 
 bool output_is_terminal(const struct output *out);
+bool output_has_failed(const struct output *out);
+
+/* Whether a flush would take the place of an earlier file. */
+bool output_displaces(const struct output *out);
+
+/* Lets others see all that was written so far, under the file's name. */
 void output_flush(struct output *out);
 
-/* Flush, check and close. In memory, discard. */
-void output_close(struct output *out);
+/* Flushes and closes. In memory, discards. */
+bool output_close(struct output *out);
 
-/* Close without writing what is buffered. A new file that is still empty is removed. */
-void output_discard(struct output *out);
+/* Closes without a flush, so a file that was never flushed leaves no trace. */
+bool output_discard(struct output *out);
 
 /* End an output in memory and return its bytes, followed by a NUL. The caller frees them. */
 char *output_take(struct output *out);

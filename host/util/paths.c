@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/util/diag.h"
 #include "host/util/memory.h"
 
 char *path_folder(const char *path)
@@ -18,31 +17,35 @@ char *path_folder(const char *path)
     return slash ? xstrndup(path, (size_t)MAX(slash - path, 1)) : xstrdup(".");
 }
 
-const char *kit_folder(void)
+char *kit_folder(void)
 {
-    static char folder[PATH_MAX + 32];
     char program[PATH_MAX] = "";
 
-    if (*folder || readlink("/proc/self/exe", program, sizeof(program) - 1) < 0)
-        return folder;
+    if (readlink("/proc/self/exe", program, sizeof(program) - 1) < 0)
+        return xstrdup("");
 
     char *home = path_folder(program), *prefix = path_folder(home);
+    char *folder = xasprintf("%s/lib/pmckit", home);
 
-    snprintf(folder, sizeof(folder), "%s/lib/pmckit", home);
-    if (access(folder, F_OK) != 0)
-        snprintf(folder, sizeof(folder), "%s/lib/pmckit", prefix);
+    if (access(folder, F_OK) != 0) {
+        free(folder);
+        folder = xasprintf("%s/lib/pmckit", prefix);
+    }
     free(home);
     free(prefix);
     return folder;
 }
 
-char *kit_file(const char *name)
+char *kit_file(const char *name, struct error *error)
 {
-    char *path = xasprintf("%s/%s", kit_folder(), name);
+    char *folder = kit_folder(), *path = xasprintf("%s/%s", folder, name);
 
-    if (access(path, R_OK) != 0)
-        diag_fail(EX_OSFILE, "%s: %m; build it with make, or install pmckit again", path);
-    return path;
+    free(folder);
+    if (access(path, R_OK) == 0)
+        return path;
+    error_set(error, EX_OSFILE, "%s: %m; build it with make, or install pmckit again", path);
+    free(path);
+    return NULL;
 }
 
 char *find_program(const char *name)

@@ -3,11 +3,14 @@
 
 #include <stddef.h>
 
-/* The folder of the agent's files: lib/pmckit beside the program, or beside its bin folder. */
-const char *kit_folder(void);
+#include "host/util/error.h"
 
-/* A file in it. Exits with a message if it is missing. The caller frees the result. */
-char *kit_file(const char *name);
+/* The folder of the agent's files: lib/pmckit beside the program, or beside its bin folder. The
+ * caller frees the result. */
+char *kit_folder(void);
+
+/* A file in it, or NULL if that is missing. The caller frees the result. */
+char *kit_file(const char *name, struct error *error);
 
 /* The folder that holds a path. The caller frees the result. */
 char *path_folder(const char *path);

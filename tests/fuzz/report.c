@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     const struct report_options options = {.split_cpus = data[0] & 16, .pmcstat = data[0] & 32};
-    struct report_set *reports = report_set_new(&options);
+    struct error error = {0};
+    struct report_set *reports = report_set_new(&options, &error);
     struct profile *profile;
 
     report_set_add(reports, plugin, "/dev/null");

@@ -38,7 +38,8 @@ const struct option_group filter_group = OPTION_GROUP(
 
 const struct option_group live_filter_group = OPTION_GROUP(FILTER_TITLE, SHARED_FILTERS);
 
-struct profile_options profile_options_from(const struct profile_settings *settings)
+struct profile_options profile_options_from(const struct profile_settings *settings,
+                                            struct file_ledger *files)
 {
     static struct sample_filter *filter;
 
@@ -57,5 +58,6 @@ struct profile_options profile_options_from(const struct profile_settings *setti
         .symbol_paths = settings->symbols.words,
         .symbol_path_count = settings->symbols.count,
         .filter = filter,
+        .files = files,
     };
 }

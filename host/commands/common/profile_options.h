@@ -22,6 +22,7 @@ extern const struct option_group filter_group;  /* -T, -P, -t, -p, -e, --cpu, --
 extern const struct option_group live_filter_group;
 
 /* Exits with a usage error if a filter is malformed. The filter lives as long as the program. */
-struct profile_options profile_options_from(const struct profile_settings *settings);
+struct profile_options profile_options_from(const struct profile_settings *settings,
+                                            struct file_ledger *files);
 
 #endif

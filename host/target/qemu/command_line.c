@@ -66,13 +66,16 @@ static int open_input(const char *path)
 
     if (descriptor < 0)
         diag_fail(EX_NOINPUT, "%s: cannot read: %m", path);
-    output_protect_fd(descriptor);
     return descriptor;
 }
 
 static int pass_kit_file(struct plan *plan, const char *name)
 {
-    char *path = kit_file(name);
+    char *path = kit_file(name, plan->request->link.error);
+
+    if (!path)
+        diag_fail(plan->request->link.error->status, "%s", plan->request->link.error->text);
+
     int number = pass(plan, open_input(path));
 
     free(path);
@@ -131,7 +134,11 @@ static enum pmu_choice choose_pmu(const char *name)
 
 static void add_emulated_pmu(struct plan *plan, uint64_t memory_mib)
 {
-    char *path = kit_file("vpmu.bin");
+    char *path = kit_file("vpmu.bin", plan->request->link.error);
+
+    if (!path)
+        diag_fail(plan->request->link.error->status, "%s", plan->request->link.error->text);
+
     size_t size = 0;
     const void *shim = map_file(path, &size);
     int memory = memory_file(NULL, SHIM_MEMORY_BYTES);

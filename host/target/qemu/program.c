@@ -60,7 +60,6 @@ static const uint8_t *read_whole(const char *path, size_t *size)
 
     if (!bytes)
         diag_fail(EX_NOINPUT, "%s: cannot read: %m", path);
-    output_protect_path(path);
     return bytes;
 }
 
