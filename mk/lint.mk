@@ -25,8 +25,8 @@ $(BUILD)/lint/%.c.ok: %.c .clang-format .clang-tidy $$(call flags,CC LINT_FLAGS)
 	@touch $@
 
 .PHONY: lint lint-files format
-lint: packages-lint ## Run clang-format, clang-tidy, shellcheck and the compiler's strict checks
-	@$(MAKE) $(SUBMAKE_FLAGS) lint-files
+lint: packages-lint ## Check the layers, and run clang-format, clang-tidy, shellcheck and the compiler's strict checks
+	@$(MAKE) $(SUBMAKE_FLAGS) -k layers lint-files
 	@echo "lint: $(words $(C_FILES) $(SHELL_FILES)) files are clean"
 
 lint-files: $(C_FILES:%=$(BUILD)/lint/%.ok)
@@ -34,3 +34,12 @@ lint-files: $(C_FILES:%=$(BUILD)/lint/%.ok)
 
 format: ## Reformat the C sources
 	clang-format -i $(C_FILES)
+
+# One list of objects for each side, as the sides may use the same names.
+LAYERS_host := $(call objects,host,$(HOST_SOURCES))
+LAYERS_agent := $(call objects,efi,$(call sources,agent arch drivers format))
+LAYERS_vpmu := $(call objects,efi,$(call sources,vpmu))
+
+.PHONY: layers
+layers: $(LAYERS_host) $(LAYERS_agent) $(LAYERS_vpmu) ## Check the code against the rules in layers.txt
+	$(Q)scripts/check-layers.sh layers.txt $(LAYERS_host) -- $(LAYERS_agent) -- $(LAYERS_vpmu)
