@@ -18,6 +18,7 @@ SUBJECT_clang := clang -fuse-ld=lld -static-pie -fpie -Wl,-e,subject_main
 SUBJECT_windows := clang -target x86_64-unknown-windows -fuse-ld=lld -Wl,-entry:subject_main,-subsystem:efi_application
 SUBJECTS := $(foreach tool,gcc gccms clang windows,$(foreach level,O0 O2 Os flto,$(BUILD)/tests/subjects/$(tool)-$(level).bin))
 TEST_INPUTS += $(SUBJECTS)
+$(BUILD)/tests/unit/unwind/stepping_test: | $(SUBJECTS)
 
 $(SUBJECTS): $(BUILD)/tests/subjects/%.bin: tests/unit/unwind/subject.c
 	@mkdir -p $(@D)
