@@ -73,11 +73,11 @@ static inline void yield(void)
     __asm__ volatile("pause" : : : "memory");
 }
 
-/* entry.S: runs the guest to its next exit, and gives the TSC before and after. */
+/* switch.S: runs the guest to its next exit, and gives the TSC before and after. */
 void enter_guest(struct vmcb *vmcb, uint64_t registers[16], uint64_t times[2]);
 extern volatile uint32_t nmis_taken;
 
-/* start.c */
+/* vcpu.c */
 void guest_reset_to_real_mode(struct vcpu *cpu, uint16_t segment, uint16_t offset);
 
 /* run.c */

@@ -19,9 +19,6 @@ void take_nmi(void);
 _Noreturn void start_from_long_mode(void *low_pages, uint64_t rsp, uint64_t rip);
 _Noreturn void start_from_real_mode(uint32_t stack, uint32_t code, uint32_t low_pages);
 
-struct vcpu vcpus[SHIM_MAX_CPUS];
-uint32_t vcpu_count;
-
 static struct vpmu_config config;
 static uint32_t arrived;
 static volatile uint32_t parked;
@@ -106,21 +103,6 @@ static void capture_others(void *low_pages)
         while (parked != apic_id || !vcpus[apic_id].sleeps)
             yield();
     }
-}
-
-void guest_reset_to_real_mode(struct vcpu *cpu, uint16_t segment, uint16_t offset)
-{
-    struct vmcb *guest = &cpu->vmcb;
-
-    guest->es = guest->ss = guest->ds = (struct segment){0, 0x93, UINT16_MAX, 0};
-    guest->cs = (struct segment){segment, 0x9B, UINT16_MAX, segment * UINT64_C(16)};
-    guest->gdtr = guest->idtr = (struct segment){.limit = UINT16_MAX};
-    guest->cr0 = 0x10;
-    guest->cr3 = guest->cr4 = guest->rsp = guest->event = 0;
-    guest->efer = EFER_SVM;
-    guest->flags = 0x2;
-    guest->privilege = 0;
-    guest->rip = offset;
 }
 
 static struct segment flat(uint16_t selector, uint16_t attributes)
