@@ -13,10 +13,10 @@ struct profile *profile_new(const struct profile_options *options)
     profile->options = *options;
 
     /* Readers loop over these by pointer, and C allows no arithmetic on NULL. */
-    profile->events = xmalloc(0);
-    profile->loads = xmalloc(0);
-    profile->marks = xmalloc(0);
-    profile->thread_counts = xmalloc(0);
+    profile->events = xmalloc(sizeof *profile->events);
+    profile->loads = xmalloc(sizeof *profile->loads);
+    profile->marks = xmalloc(sizeof *profile->marks);
+    profile->thread_counts = xmalloc(sizeof *profile->thread_counts);
 
     char *agent_folder = kit_folder();
 
