@@ -24,6 +24,7 @@ bool serial_link_open(void *memory, size_t size, const struct serial_settings *s
     link->receiver =
         (struct frame_receiver){.bytes = link->request, .capacity = sizeof link->request};
     encoder_init(&link->encoder, link + 1, size - sizeof *link, link->uart.baud);
+    link->encoder.listens = !link->uart.address.shared;
     return true;
 }
 
@@ -96,9 +97,11 @@ static void serve(struct serial_link *link, struct frame_reader *reader)
     char request[CONTROL_MAX_MESSAGE];
     struct control_reply reply;
     uint32_t sequence, size = sizeof request;
+    const uint64_t kind = frame_get(reader, FRAME_KIND_BITS);
 
-    if (frame_get(reader, FRAME_KIND_BITS) != FRAME_REQUEST ||
-        !frame_read_message(reader, &sequence, request, &size) ||
+    if (kind == FRAME_RECEIPT)
+        encoder_hear(&link->encoder, reader);
+    if (kind != FRAME_REQUEST || !frame_read_message(reader, &sequence, request, &size) ||
         (link->frame.bytes == link->reply && link->frame.copies))
         return;
     if (!link->reply_length || sequence != link->reply_sequence) {

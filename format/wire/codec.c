@@ -15,9 +15,12 @@ void codec_put_header(struct frame_writer *writer, const struct codec_header *he
     frame_put_number(writer, header->samples, 15);
     frame_put_number(writer, header->time, 36);
     frame_put_number(writer, header->step, 18);
+    frame_put(writer, header->begins_epoch, 1);
+    frame_put(writer, header->wish, 2);
 }
 
-void codec_get_header(struct frame_reader *reader, struct codec_header *header)
+void codec_get_header(struct frame_reader *reader, enum frame_kind kind,
+                      struct codec_header *header)
 {
     header->session = (uint32_t)frame_get(reader, 24);
     header->frame = (uint32_t)frame_get_number(reader, 9);
@@ -26,6 +29,27 @@ void codec_get_header(struct frame_reader *reader, struct codec_header *header)
     header->samples = frame_get_number(reader, 15);
     header->time = frame_get_number(reader, 36);
     header->step = frame_get_number(reader, 18);
+    header->begins_epoch = kind == FRAME_RECORDS && frame_get(reader, 1);
+    header->wish = kind == FRAME_RECORDS ? (enum receipt_wish)frame_get(reader, 2) : RECEIPT_NEVER;
+}
+
+void codec_write_receipt(uint8_t bytes[RECEIPT_BYTES], struct receipt receipt)
+{
+    struct frame_writer writer;
+
+    frame_begin(&writer, bytes, FRAME_RECEIPT);
+    frame_put(&writer, receipt.session, 24);
+    frame_put(&writer, receipt.epoch, 8);
+    frame_put(&writer, receipt.in_step, 1);
+    frame_end(&writer);
+}
+
+bool codec_get_receipt(struct frame_reader *reader, struct receipt *receipt)
+{
+    receipt->session = (uint32_t)frame_get(reader, 24);
+    receipt->epoch = (uint8_t)frame_get(reader, 8);
+    receipt->in_step = frame_get(reader, 1);
+    return !reader->overrun;
 }
 
 void codec_put_item(struct frame_writer *writer, enum codec_item item)

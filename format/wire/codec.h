@@ -37,6 +37,32 @@ enum context_field {
     CONTEXT_FIELDS,
 };
 
+/*
+ * An epoch is short, so that a reader who joins late or misses a frame is soon in step again. A
+ * reader who can answer sends receipts instead. One that says "in step" lets the epoch go on for
+ * another term, and one that says "out of step" ends it. With no receipts it ends after its term.
+ */
+enum receipt_wish {
+    RECEIPT_NEVER, /* the sender does not read the line, and a console may */
+    RECEIPT_IF_OUT_OF_STEP,
+    RECEIPT_NOW,
+};
+
+struct receipt {
+    uint32_t session;
+    uint8_t epoch; /* its low bits */
+    bool in_step;  /* the reader has every frame of that epoch so far */
+};
+
+enum {
+    RECEIPT_BYTES = 13 /* on the line; it fits a UART's FIFO */
+};
+
+void codec_write_receipt(uint8_t bytes[RECEIPT_BYTES], struct receipt receipt);
+
+/* After the kind. False if the frame is too short. */
+bool codec_get_receipt(struct frame_reader *reader, struct receipt *receipt);
+
 struct codec_header {
     uint32_t session; /* differs between sessions */
     uint32_t frame;   /* counts up from 0 */
@@ -45,10 +71,13 @@ struct codec_header {
     uint64_t samples; /* in all earlier frames */
     uint64_t time;
     uint64_t step; /* from one sample to the next, unless an ITEM_TIME says otherwise */
+    bool begins_epoch;
+    enum receipt_wish wish;
 };
 
 void codec_put_header(struct frame_writer *writer, const struct codec_header *header);
-void codec_get_header(struct frame_reader *reader, struct codec_header *header);
+void codec_get_header(struct frame_reader *reader, enum frame_kind kind,
+                      struct codec_header *header);
 
 void codec_put_item(struct frame_writer *writer, enum codec_item item);
 enum codec_item codec_get_item(struct frame_reader *reader);

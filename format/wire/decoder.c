@@ -190,8 +190,11 @@ static bool catch_up(struct decoder *decoder, const struct codec_header *header)
         decoder->initialized = decoder->closed = false;
         decoder->lost = decoder->missed = 0;
         decoder->catalog.used = decoder->catalog.sent = 0;
+        decoder->in_step = false;
         *before = (struct codec_header){0};
     }
+    decoder->in_step =
+        header->begins_epoch || (decoder->in_step && header->frame == before->frame + 1);
     *(decoder->initialized ? &decoder->lost : &decoder->missed) +=
         header->samples - before->samples;
     for (uint32_t id = header->epoch == before->epoch ? before->next_id : 0; id < header->next_id;
@@ -202,14 +205,14 @@ static bool catch_up(struct decoder *decoder, const struct codec_header *header)
     return true;
 }
 
-bool decoder_add_frame(struct decoder *decoder, struct frame_reader *reader)
+bool decoder_add_frame(struct decoder *decoder, enum frame_kind kind, struct frame_reader *reader)
 {
     uint32_t context[CONTEXT_FIELDS] = {0};
     struct codec_header header;
     enum codec_item item;
     bool sound = true;
 
-    codec_get_header(reader, &header);
+    codec_get_header(reader, kind, &header);
     if (reader->overrun || !header.next_id || header.next_id > CODEC_MAX_ENTRIES)
         return false;
     if (!catch_up(decoder, &header))
@@ -226,5 +229,18 @@ bool decoder_add_frame(struct decoder *decoder, struct frame_reader *reader)
         sound &= !reader->overrun;
     }
     report_losses(decoder);
+    decoder->in_step &= sound;
+    decoder->owes_receipt =
+        header.wish == RECEIPT_NOW || (header.wish == RECEIPT_IF_OUT_OF_STEP && !decoder->in_step);
     return sound;
+}
+
+bool decoder_take_receipt(struct decoder *decoder, uint8_t bytes[RECEIPT_BYTES])
+{
+    if (!decoder->owes_receipt)
+        return false;
+    decoder->owes_receipt = false;
+    codec_write_receipt(bytes, (struct receipt){decoder->header.session,
+                                                (uint8_t)decoder->header.epoch, decoder->in_step});
+    return true;
 }

@@ -14,6 +14,8 @@ struct decoder {
     bool in_session;
     bool initialized; /* the session's initialize record has gone out */
     bool closed;
+    bool in_step; /* it has every frame of this epoch */
+    bool owes_receipt;
     uint64_t lost, missed; /* samples not yet in a drop record: on the link, and before joining */
 
     struct catalog catalog; /* what has gone out and still stands */
@@ -29,7 +31,10 @@ struct decoder {
 /* `decoder` is all zeros. */
 void decoder_init(struct decoder *decoder, decoder_output *output, void *context);
 
-/* Takes a FRAME_RECORDS frame, after its kind. False if it is malformed, though its check held. */
-bool decoder_add_frame(struct decoder *decoder, struct frame_reader *reader);
+/* Takes a frame of records, after its kind. False if it is malformed, though its check held. */
+bool decoder_add_frame(struct decoder *decoder, enum frame_kind kind, struct frame_reader *reader);
+
+/* Whether the last frame calls for a receipt, which is then in `bytes`. Sending it is optional. */
+bool decoder_take_receipt(struct decoder *decoder, uint8_t bytes[RECEIPT_BYTES]);
 
 #endif

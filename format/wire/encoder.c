@@ -4,6 +4,7 @@ enum {
     FRAME_FULL_BYTES = 400, /* a frame ends with the item that passes this */
     NEIGHBOURHOOD_SHIFT = 9,
     REPEAT_BUDGET_BYTES = 2048,
+    TERM_TENTHS = 14, /* of a second */
     ENTRY_BYTES = sizeof(struct encoder_entry) + 3 * sizeof(uint16_t),
 };
 
@@ -15,7 +16,7 @@ void encoder_init(struct encoder *encoder, void *memory, size_t size, uint32_t b
     while (capacity < CODEC_MAX_ENTRIES && capacity * 2 * ENTRY_BYTES <= room - room / 4)
         capacity *= 2;
     __builtin_memset(encoder, 0, sizeof *encoder);
-    encoder->epoch_byte_limit = baud / 10 * 14 / 10;
+    encoder->term_byte_limit = baud / 10 * TERM_TENTHS / 10;
     encoder->epoch_is_over = true;
     encoder->capacity = capacity;
     encoder->entries = memory;
@@ -36,14 +37,51 @@ struct encoded encoder_flush(struct encoder *encoder)
     const uint32_t length = frame_end(&encoder->writer);
 
     encoder->frame_is_open = false;
-    encoder->epoch_bytes += length;
+    encoder->term_bytes += length;
     encoder->header.frame++;
+    encoder->header.begins_epoch = false;
     return (struct encoded){encoder->frame, length, encoder->closing ? 2 : 1, false};
+}
+
+static bool quarters_have_passed(const struct encoder *encoder, uint64_t ticks, uint32_t quarters)
+{
+    return encoder->tsc_hz &&
+           (int64_t)ticks > (int64_t)(encoder->tsc_hz * TERM_TENTHS * quarters / 40);
+}
+
+/* Whether so many quarters of the term have passed, in bytes or in time. */
+static bool term_has_run(const struct encoder *encoder, uint64_t now, uint32_t quarters)
+{
+    return encoder->term_bytes >= encoder->term_byte_limit / 4 * quarters ||
+           quarters_have_passed(encoder, now - encoder->term_start, quarters);
+}
+
+void encoder_hear(struct encoder *encoder, struct frame_reader *reader)
+{
+    struct receipt receipt;
+
+    if (!codec_get_receipt(reader, &receipt) || receipt.session != encoder->header.session ||
+        receipt.epoch != (uint8_t)encoder->header.epoch)
+        return;
+    encoder->reader_is_out_of_step |= !receipt.in_step;
+    if (encoder->reader_is_out_of_step)
+        return;
+    encoder->term_start = encoder->last_sample_time;
+    encoder->term_bytes = 0;
+}
+
+static enum receipt_wish receipt_wish(const struct encoder *encoder)
+{
+    if (!encoder->listens || encoder->closing)
+        return RECEIPT_NEVER;
+    return term_has_run(encoder, encoder->last_sample_time, 1) ? RECEIPT_NOW
+                                                               : RECEIPT_IF_OUT_OF_STEP;
 }
 
 static struct frame_writer *begin_item(struct encoder *encoder, enum codec_item item)
 {
     if (!encoder->frame_is_open) {
+        encoder->header.wish = receipt_wish(encoder);
         frame_begin(&encoder->writer, encoder->frame, FRAME_RECORDS);
         codec_put_header(&encoder->writer, &encoder->header);
         __builtin_memset(encoder->context, 0, sizeof encoder->context);
@@ -60,18 +98,25 @@ static void put_record(struct encoder *encoder, enum codec_item item,
     codec_put_record(begin_item(encoder, item), record, &encoder->header.time);
 }
 
+static void begin_repeating(struct encoder *encoder, uint64_t now)
+{
+    encoder->repeating = true;
+    encoder->repeat_time = now;
+    encoder->repeat_offset = encoder->repeat_seen = 0;
+    encoder->repeat_budget = REPEAT_BUDGET_BYTES;
+}
+
 static void begin_epoch(struct encoder *encoder, uint64_t now)
 {
     __builtin_memset(encoder->by_path, 0, 3 * sizeof(uint16_t) * encoder->capacity);
     encoder->entries[0] = (struct encoder_entry){0};
     encoder->header.epoch++;
     encoder->header.next_id = 1;
-    encoder->image_count = encoder->last_depth = encoder->epoch_bytes = 0;
-    encoder->epoch_time = now;
-    encoder->epoch_is_over = false;
-    encoder->repeating = true;
-    encoder->repeat_offset = encoder->repeat_seen = 0;
-    encoder->repeat_budget = REPEAT_BUDGET_BYTES;
+    encoder->image_count = encoder->last_depth = encoder->term_bytes = 0;
+    encoder->term_start = now;
+    encoder->header.begins_epoch = true;
+    encoder->epoch_is_over = encoder->reader_is_out_of_step = false;
+    begin_repeating(encoder, now);
 }
 
 /* Images are repeated when a sample touches them. Many threads take turns over several epochs. */
@@ -140,10 +185,10 @@ static const struct encoder_image *touched_image(const struct encoder *encoder, 
     return NULL;
 }
 
-/* Returns whether it wrote an item. A stack is then useless to a reader who missed that. */
+/* Returns whether the sample must wait. A stack is useless to a reader who missed its image. */
 static bool define_image(struct encoder *encoder, uint64_t address)
 {
-    if (encoder->image_count == ENCODER_IMAGES || touched_image(encoder, address, address + 1))
+    if (touched_image(encoder, address, address + 1))
         return false;
 
     const struct pmclog_header *record =
@@ -151,6 +196,11 @@ static bool define_image(struct encoder *encoder, uint64_t address)
 
     if (!record)
         return false;
+    if (encoder->image_count == ENCODER_IMAGES) {
+        /* A new epoch makes room, unless this one stack runs through more images than that. */
+        encoder->epoch_is_over = encoder->header.next_id > ENCODER_IMAGES + 1;
+        return encoder->epoch_is_over;
+    }
 
     const struct image_record *image = image_of_record(record);
 
@@ -282,11 +332,11 @@ static void learn_step(struct encoder *encoder, uint64_t now)
 
 static bool epoch_must_end(const struct encoder *encoder, uint64_t now, uint32_t depth)
 {
-    return encoder->epoch_is_over || encoder->epoch_bytes >= encoder->epoch_byte_limit ||
+    /* A quarter of a term at the least, or a noisy line would carry nothing but new tables. */
+    return encoder->epoch_is_over ||
+           term_has_run(encoder, now, encoder->reader_is_out_of_step ? 1 : 4) ||
            encoder->header.next_id + depth + ENCODER_IMAGES - encoder->image_count >
-               encoder->capacity ||
-           (encoder->tsc_hz &&
-            (int64_t)(now - encoder->epoch_time) > (int64_t)encoder->tsc_hz * 7 / 5);
+               encoder->capacity;
 }
 
 /* Writes at most one long item. Returns whether that was the sample. */
@@ -294,6 +344,10 @@ static bool add_sample(struct encoder *encoder, const struct pmclog_callchain *s
 {
     const uint32_t depth = (uint32_t)pmclog_frame_count(sample);
 
+    /* The turns go on however long the epoch lasts. */
+    if (encoder->repeat_skip && !encoder->repeating &&
+        quarters_have_passed(encoder, sample->header.tsc - encoder->repeat_time, 4))
+        begin_repeating(encoder, sample->header.tsc);
     if (encoder->repeating) {
         repeat_next(encoder);
         return false;

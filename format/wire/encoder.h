@@ -26,11 +26,15 @@ struct encoder {
     uint64_t frame_step;
     uint64_t last_sample_time;
 
-    uint64_t tsc_hz, epoch_time;
-    uint32_t epoch_bytes, epoch_byte_limit;
-    bool epoch_is_over;
+    /* A term begins with each epoch and each receipt. */
+    uint64_t tsc_hz, term_start;
+    uint32_t term_bytes, term_byte_limit;
+    bool listens; /* set by the owner, if it passes FRAME_RECEIPT frames to encoder_hear() */
+    bool reader_is_out_of_step, epoch_is_over;
+
     bool repeating; /* the standing records, up to `repeat_budget` bytes of the optional ones */
     uint32_t repeat_offset, repeat_skip, repeat_seen, repeat_budget;
+    uint64_t repeat_time;
 
     struct catalog catalog;
     struct encoder_image {
@@ -47,7 +51,7 @@ struct encoder {
     uint8_t *frame;
 };
 
-/* `memory` is aligned to 8. An epoch lasts for at most 1.4 s of a line at `baud`. */
+/* `memory` is aligned to 8. A term lasts for at most 1.4 s of a line at `baud`. */
 void encoder_init(struct encoder *encoder, void *memory, size_t size, uint32_t baud);
 
 /* A finished frame, valid until the next call. */
@@ -63,5 +67,8 @@ struct encoded encoder_add(struct encoder *encoder, const struct pmclog_header *
 
 /* Finishes the open frame, if there is one. */
 struct encoded encoder_flush(struct encoder *encoder);
+
+/* Takes a FRAME_RECEIPT frame, after its kind. */
+void encoder_hear(struct encoder *encoder, struct frame_reader *reader);
 
 #endif

@@ -19,9 +19,11 @@ enum {
 };
 
 enum frame_kind {
-    FRAME_RECORDS = 1,
+    FRAME_RECORDS_1 = 1, /* version 1, which is only read */
     FRAME_REQUEST = 2,
     FRAME_REPLY = 3,
+    FRAME_RECORDS = 4,
+    FRAME_RECEIPT = 5,
 };
 
 /* The caller sees to it that the frame fits `bytes`. */

@@ -60,7 +60,8 @@ static void add_frame(struct line *line, struct frame_reader *reader)
     uint32_t size = sizeof(line->reply);
 
     line->whole_frames++;
-    if (kind == FRAME_RECORDS && !decoder_add_frame(&line->decoder, reader))
+    if ((kind == FRAME_RECORDS || kind == FRAME_RECORDS_1) &&
+        !decoder_add_frame(&line->decoder, kind, reader))
         line->damaged_frames++;
     if (kind == FRAME_REPLY) {
         line->reply = (struct control_reply){0};

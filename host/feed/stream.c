@@ -93,6 +93,19 @@ static void diagnose(struct stream_feed *stream)
     stream->diagnosed |= cause != NULL;
 }
 
+/*
+ * A receipt that cannot be written only costs a new table. An emulated line with no rate gets none:
+ * its bytes are free, and the host's timing would make each run differ.
+ */
+static void send_receipt(struct stream_feed *stream)
+{
+    uint8_t receipt[RECEIPT_BYTES];
+
+    if (stream->baud && decoder_take_receipt(&stream->line->decoder, receipt) &&
+        poll(&(struct pollfd){.fd = stream->to_target, .events = POLLOUT}, 1, 0) > 0)
+        (void)!write(stream->to_target, receipt, sizeof(receipt));
+}
+
 static enum feed_state next(struct feed *feed, int timeout_ms, const struct pmclog_header **record)
 {
     struct stream_feed *stream = (struct stream_feed *)feed;
@@ -102,6 +115,7 @@ static enum feed_state next(struct feed *feed, int timeout_ms, const struct pmcl
     if (stream->ended)
         return FEED_END;
     receive(stream, timeout_ms);
+    send_receipt(stream);
     if (stream->opened_at != 0 && monotonic_seconds() > stream->opened_at + DIAGNOSIS_SECONDS)
         diagnose(stream);
     return (*record = line_next(stream->line)) ? FEED_RECORD : FEED_IDLE;
@@ -187,6 +201,7 @@ struct feed *stream_feed_adopt(int from_target, int to_target, const char *name,
         (struct feed){.operations = &operations, .name = name, .can_request = to_target >= 0};
     stream->from_target = from_target;
     stream->to_target = to_target;
+    stream->baud = options->baud;
     stream->line = line_new(options);
     ledger_add_input(options->files, name);
     if (options->save_wire)
