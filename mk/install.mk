@@ -12,7 +12,7 @@ install: all ## Install under PREFIX (/usr/local), below DESTDIR if it is set
 	ln -sf pmckit "$(ROOT)/bin/pmcstat"
 	install -Dm644 -t "$(ROOT)/lib/pmckit" $(AGENT_FILES)
 	install -Dm644 -t "$(ROOT)/include/pmckit" include/pmckit.h
-	install -Dm644 -t "$(ROOT)/share/doc/pmckit" README.md LICENSE
+	install -Dm644 -t "$(ROOT)/share/doc/pmckit" README.md CONTRIBUTING.md LICENSE layers.txt $(wildcard CHANGELOG.md)
 	install -Dm644 -t "$(ROOT)/share/doc/pmckit/docs/manual" $(wildcard docs/manual/*)
 	install -Dm644 -t "$(ROOT)/share/doc/pmckit/docs/internals" $(wildcard docs/internals/*)
 	install -Dm644 -t "$(ROOT)/share/doc/pmckit/examples/unikernel" $(wildcard examples/unikernel/*)

@@ -30,3 +30,23 @@ anchors() {
         [[ -e $page ]] || fail "no $page"
     done
 }
+
+# first_column PAGE: the quoted names in the first column of its tables.
+first_column() {
+    grep '^|' "$1" | cut -d'|' -f2 | grep -oP "\`\K[^\`, ]+(?=\`)" | sort
+}
+
+@test "the architecture's map has each folder of the tree, and no other" {
+    cd "$ROOT"
+    # Each folder of tests/ is described as a whole.
+    find agent arch docs drivers examples format host include linker mk packaging scripts tests/*/ vpmu \
+        -type f -printf '%h/\n' | sed -E 's|^(tests/[^/]+/).*|\1|' | sort -u >"$BATS_TEST_TMPDIR/tree"
+    first_column docs/internals/architecture.md | grep '/$' | diff -u - "$BATS_TEST_TMPDIR/tree"
+}
+
+@test "the emulated PMU's page has each switch, and no other" {
+    sed -n '/^## Switches/,/^## The tests/p' "$ROOT/docs/internals/emulated-pmu.md" >section
+    sed -n '/vpmu_switch_names.* = {/,/};/p' "$ROOT/vpmu/model/profiles.c" | grep -oP '"\K[a-z0-9-]+' | sort >switches
+    at_least "$(wc -l <switches)" 20
+    first_column section | diff -u - switches
+}
