@@ -79,6 +79,8 @@ static int print_help(const struct command *command)
         print_wrapped(stdout, command->description, 0);
     }
     options_print_help(stdout, command->options, MAX_OPTION_GROUPS);
+    if (command->print_more_help)
+        command->print_more_help(stdout);
     printf("\nExample%s:\n", strchr(command->examples, '\n') ? "s" : "");
     for (const char *line = command->examples; *line; line += strspn(line, "\n")) {
         int length = (int)strcspn(line, "\n");

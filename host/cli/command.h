@@ -40,6 +40,8 @@ struct command {
     const char *description; /* optional paragraphs for the command's --help; wrapped to fit */
     const char *examples;    /* one or more command lines, parted by newlines */
 
+    void (*print_more_help)(FILE *stream); /* optional; it follows the options */
+
     size_t min_operands;
     size_t max_operands;
     bool passes_words_on; /* words after "--" go to `passed_on`; otherwise they are operands */

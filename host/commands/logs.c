@@ -30,11 +30,11 @@ static int dump(void *parsed, const struct arguments *arguments, struct error *e
     struct settings *settings = parsed;
     struct output out;
     struct printer printer = {.out = &out, .shows_extensions = true};
-    struct log_reader *reader;
-    int status = log_open(operand_or(arguments, 0, DEFAULT_LOG), &reader);
+    struct log_reader *reader =
+        log_open(operand_or(arguments, 0, DEFAULT_LOG), settings->profile.run, error);
 
-    if (status)
-        return status;
+    if (!reader)
+        return error->status;
     ledger_add_input(arguments->files, operand_or(arguments, 0, DEFAULT_LOG));
     output_open(&out, "-", arguments->files, error);
     for (const void *record; (record = log_next(reader));)
@@ -55,14 +55,17 @@ static bool is_copied(const struct profile *profile, const struct pmclog_header 
 static int filter(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
-    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
+    struct profile_options options;
     struct output out;
     struct printer printer = {.out = &out};
-    struct log_reader *reader;
-    int status = log_open(arguments->operands.words[0], &reader);
 
-    if (status)
-        return status;
+    if (!profile_options_from(&options, &settings->profile, arguments->files, error))
+        return error->status;
+
+    struct log_reader *reader = log_open(arguments->operands.words[0], options.run, error);
+
+    if (!reader)
+        return error->status;
     ledger_add_input(arguments->files, arguments->operands.words[0]);
     output_open(&out, arguments->operands.words[1], arguments->files, error);
     if (!settings->json && output_is_terminal(&out))
@@ -85,7 +88,7 @@ static int filter(void *parsed, const struct arguments *arguments, struct error 
         else
             output_bytes(&out, record, record->length);
     }
-    output_close(&out);
+    (error->status ? output_discard : output_close)(&out);
     profile_free(profile);
     return log_close(reader);
 }
@@ -154,15 +157,13 @@ static void write_summary(struct output *out, const struct settings *settings,
 static int summarize(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
-    struct profile *profile =
-        profile_new(&(struct profile_options){.detail = PROFILE_BY_THREAD, .quiet = true});
+    struct profile *profile = profile_new(&(struct profile_options){
+        .detail = PROFILE_BY_THREAD, .quiet = true, .run = settings->profile.run});
     struct summary summary = {.profile = profile};
     struct output out;
 
     profile_on_sample(profile, count_process, &summary);
-
-    int status = profile_read_log(profile, operand_or(arguments, 0, DEFAULT_LOG));
-
+    profile_read_log(profile, operand_or(arguments, 0, DEFAULT_LOG), error);
     array_sort(&summary.totals, by_falling_cost);
     output_open(&out, "-", arguments->files, error);
     for (uint32_t event = 0; event < profile->event_count; event++)
@@ -171,7 +172,7 @@ static int summarize(void *parsed, const struct arguments *arguments, struct err
     array_free(&summary.totals);
     map_free(&summary.index);
     profile_free(profile);
-    return status;
+    return error->status;
 }
 
 static const struct command dump_command = {
@@ -181,7 +182,7 @@ static const struct command dump_command = {
     .summary = "Print a log's records as text",
     .examples = "pmckit dump boot.pmclog | less",
     COMMAND_SETTINGS(struct settings, .top = 5),
-    .options = {{&json_group, 0}},
+    .options = {{&json_group, 0}, {&run_choice_group, offsetof(struct settings, profile)}},
     .run = dump,
 };
 REGISTER_COMMAND(dump_command);
@@ -192,13 +193,14 @@ static const struct command filter_command = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "Copy a log, keeping only some of its samples",
-    .description = "A sample must pass every option given.",
+    .description = "A sample must pass every option given. -x keeps exactly the other samples.",
     .examples = "pmckit filter -T worker --cpu 1 all.pmclog worker.pmclog\npmckit filter -x -P "
                 "idle all.pmclog busy.pmclog",
     COMMAND_SETTINGS(struct settings, .top = 5),
     .options = {{&json_group, 0},
                 {&filter_group, offsetof(struct settings, profile)},
-                {&symbols_group, offsetof(struct settings, profile)}},
+                {&symbols_group, offsetof(struct settings, profile)},
+                {&run_choice_group, offsetof(struct settings, profile)}},
     .run = filter,
 };
 REGISTER_COMMAND(filter_command);
@@ -210,7 +212,7 @@ static const struct command summary_command = {
     .summary = "List the processes that cost the most, for each event",
     .examples = "pmckit summary -k 3 kernel.pmclog",
     COMMAND_SETTINGS(struct settings, .top = 5),
-    .options = {{&summary_group, 0}},
+    .options = {{&summary_group, 0}, {&run_choice_group, offsetof(struct settings, profile)}},
     .run = summarize,
 };
 REGISTER_COMMAND(summary_command);

@@ -7,7 +7,7 @@
 #include "host/commands/common/quality_options.h"
 #include "host/commands/common/target_options.h"
 #include "host/report/facts.h"
-#include "host/report/plugin.h"
+#include "host/report/runner.h"
 #include "host/target/collect.h"
 #include "host/top/top.h"
 #include "host/util/memory.h"
@@ -56,7 +56,11 @@ static int run_target(void *parsed, const struct arguments *arguments, struct er
 {
     struct settings *settings = parsed;
     static const struct report_options report_options = {.brief = true};
-    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
+    struct profile_options options;
+
+    if (!profile_options_from(&options, &settings->profile, arguments->files, error))
+        return error->status;
+
     struct report_set *reports = report_set_new(&report_options, error);
     struct collection collection = {0};
 
@@ -95,7 +99,11 @@ static int run_target(void *parsed, const struct arguments *arguments, struct er
 static int record_feed(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
-    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
+    struct profile_options options;
+
+    if (!profile_options_from(&options, &settings->profile, arguments->files, error))
+        return error->status;
+
     struct collection collection = {.profile = profile_new(&options)};
 
     request_from_arguments(&settings->request, arguments, error);

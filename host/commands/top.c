@@ -24,7 +24,10 @@ static const struct option_group top_group = OPTION_GROUP(
 static int show_top(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
-    struct profile_options options = profile_options_from(&settings->profile, arguments->files);
+    struct profile_options options;
+
+    if (!profile_options_from(&options, &settings->profile, arguments->files, error))
+        return error->status;
 
     request_from_arguments(&settings->request, arguments, error);
     options.detail = TOP_DETAIL;

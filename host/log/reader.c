@@ -8,14 +8,20 @@
 
 #include "format/pmclog.h"
 #include "format/wire/frame.h"
+#include "host/util/diag.h"
 #include "host/util/memory.h"
-#include "host/util/output.h"
 
 struct log_reader {
     char *name;
     gzFile file;
     struct log_splitter *splitter;
-    bool ended, closed, failed;
+    struct error *error;
+    bool ended; /* the file has no more bytes */
+
+    uint64_t run, chosen_run;
+    bool has_begun, closed, is_done;
+    struct log_damage damage_at_close;
+    uint64_t stray_records; /* between a close record and the next run */
 };
 
 static size_t fill(struct log_reader *reader, const uint8_t **bytes)
@@ -28,9 +34,13 @@ static size_t fill(struct log_reader *reader, const uint8_t **bytes)
         const char *text = gzerror(reader->file, &cause);
 
         reader->ended = true;
-        reader->failed = cause != Z_OK && cause != Z_BUF_ERROR;
-        if (cause != Z_OK)
-            diag_note("%s: cannot read all of it: %s", reader->name,
+        if (cause == Z_MEM_ERROR)
+            xmalloc_failed(0);
+        if (cause == Z_BUF_ERROR)
+            diag_warn("%s: its compressed data is cut off", reader->name);
+        else if (cause != Z_OK)
+            error_set(reader->error, reader->has_begun ? EX_IOERR : EX_NOINPUT,
+                      "%s: cannot read all of it: %s", reader->name,
                       cause == Z_ERRNO ? strerror(errno) : strrchr(text, ':') + 2);
     }
     *bytes = space;
@@ -82,52 +92,108 @@ static const char *foreign_kind(const uint8_t *bytes, size_t size)
                                                : "not a pmclog file";
 }
 
-int log_open_descriptor(int descriptor, const char *name, struct log_reader **result)
+static void free_reader(struct log_reader *reader)
 {
-    struct log_reader *reader = xcalloc(1, sizeof(*reader));
+    gzclose(reader->file);
+    log_splitter_free(reader->splitter);
+    free(reader->name);
+    free(reader);
+}
+
+struct log_reader *log_open_descriptor(int descriptor, const char *name, uint64_t run,
+                                       struct error *error)
+{
+    struct log_reader *reader = xmalloc(sizeof(*reader));
     const uint8_t *bytes;
 
-    reader->name = xstrdup(name);
-    reader->splitter = log_splitter_new();
-    reader->file = gzdopen(descriptor, "rb");
+    *reader = (struct log_reader){.name = xstrdup(name),
+                                  .file = gzdopen(descriptor, "rb"),
+                                  .splitter = log_splitter_new(),
+                                  .error = error,
+                                  .run = 1,
+                                  .chosen_run = run};
+    if (!reader->file)
+        xmalloc_failed(0);
 
     size_t size = fill(reader, &bytes);
     const char *kind = foreign_kind(bytes, size);
 
-    *result = reader;
     if (!kind)
-        return 0;
-
-    bool failed = reader->failed;
-
-    if (!failed)
-        diag_note("%s: is %s", name, kind);
-    log_close(reader);
-    return failed ? EX_NOINPUT : EX_DATAERR;
+        return reader;
+    error_set(error, EX_DATAERR, "%s: is %s", name, kind);
+    free_reader(reader);
+    return NULL;
 }
 
-int log_open(const char *path, struct log_reader **reader)
+struct log_reader *log_open(const char *path, uint64_t run, struct error *error)
 {
     bool is_input = strcmp(path, "-") == 0;
     int descriptor = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
     if (descriptor >= 0)
-        return log_open_descriptor(descriptor, is_input ? "standard input" : path, reader);
-    diag_note("%s: cannot read: %m", path);
-    return EX_NOINPUT;
+        return log_open_descriptor(descriptor, is_input ? "standard input" : path, run, error);
+    error_set(error, EX_NOINPUT, "%s: cannot read: %m", path);
+    return NULL;
+}
+
+/* Returns whether the record belongs to a run that is wanted. */
+static bool follow_runs(struct log_reader *reader, const struct pmclog_header *record)
+{
+    if (record->type == PMCLOG_INITIALIZE && reader->has_begun) {
+        reader->is_done = reader->run++ == reader->chosen_run;
+        reader->closed = false;
+        if (reader->run == reader->chosen_run)
+            log_splitter_set_damage(reader->splitter, &(struct log_damage){0});
+    }
+
+    const bool is_chosen = !reader->chosen_run || reader->run == reader->chosen_run;
+
+    if (reader->closed) {
+        reader->stray_records += is_chosen;
+        return false;
+    }
+    if (record->type == PMCLOG_CLOSE) {
+        reader->closed = true;
+        reader->damage_at_close = *log_damage(reader);
+    }
+    reader->has_begun |=
+        record->type == PMCLOG_INITIALIZE || record->type == PMCLOG_CALLCHAIN || reader->closed;
+    return is_chosen;
+}
+
+/* Bytes after the last log that hold no record, such as a block's padding, harm no run. */
+static void finish(struct log_reader *reader)
+{
+    const struct log_damage *all = log_damage(reader), *earlier = &reader->damage_at_close;
+    const uint64_t tail = all->skipped_bytes + all->cut_bytes - earlier->skipped_bytes;
+
+    reader->is_done = true;
+    if (reader->run < reader->chosen_run) {
+        error_set(reader->error, EX_NOINPUT,
+                  "%s: has no run %" PRIu64 ", as it holds only %" PRIu64, reader->name,
+                  reader->chosen_run, reader->run);
+    } else if (reader->closed && !reader->stray_records && tail) {
+        diag_warn("%s: the %" PRIu64 " bytes after its last log hold no record", reader->name,
+                  tail);
+        log_splitter_set_damage(reader->splitter, earlier);
+    }
 }
 
 const void *log_next(struct log_reader *reader)
 {
-    const struct pmclog_header *record;
     const uint8_t *bytes;
 
-    if (reader->closed)
-        return NULL;
-    while (!(record = log_splitter_next(reader->splitter)) && !reader->ended)
-        fill(reader, &bytes);
-    reader->closed = record && record->type == PMCLOG_CLOSE;
-    return record;
+    while (!reader->is_done) {
+        const struct pmclog_header *record = log_splitter_next(reader->splitter);
+
+        if (record && follow_runs(reader, record))
+            return record;
+        if (!record && reader->ended)
+            finish(reader);
+        else if (!record)
+            fill(reader, &bytes);
+    }
+    return NULL;
 }
 
 const struct log_damage *log_damage(const struct log_reader *reader)
@@ -138,7 +204,7 @@ const struct log_damage *log_damage(const struct log_reader *reader)
 int log_close(struct log_reader *reader)
 {
     const struct log_damage *damage = log_damage(reader);
-    int status = reader->failed ? EX_IOERR : damage->places ? EX_DATAERR : 0;
+    int status = reader->error->status ? reader->error->status : damage->places ? EX_DATAERR : 0;
 
     if (damage->places)
         diag_warn("%s: skipped %" PRIu64 " damaged bytes in %" PRIu64
@@ -151,9 +217,10 @@ int log_close(struct log_reader *reader)
     if (damage->cut_bytes)
         diag_warn("%s: is cut off, %" PRIu64 " bytes into a record", reader->name,
                   damage->cut_bytes);
-    gzclose(reader->file);
-    log_splitter_free(reader->splitter);
-    free(reader->name);
-    free(reader);
+    if (reader->stray_records)
+        diag_warn("%s: %" PRIu64
+                  " records follow a close record and start no log, so they are left out",
+                  reader->name, reader->stray_records);
+    free_reader(reader);
     return status;
 }

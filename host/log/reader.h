@@ -1,28 +1,34 @@
-/* Reads a stored log, plain or gzip, one whole record at a time. It prints its own messages. */
+/*
+ * Reads a stored file, plain or gzip, one whole record at a time. The file may hold several runs:
+ * each initialize record but the first starts one.
+ */
 #ifndef HOST_LOG_READER_H
 #define HOST_LOG_READER_H
 
 #include "host/log/splitter.h"
+#include "host/util/error.h"
 
 struct log_reader;
 
 /*
- * Opens `path`, or standard input for "-". Returns 0 or an exit status: EX_NOINPUT, or EX_DATAERR
- * for a file that is not a log of a version we read.
+ * Opens `path`, or standard input for "-". `run` is the only one to read, from 1, or 0 for all.
+ * Returns NULL for a file that is missing or no log. Later failures go into `error` too.
  */
-int log_open(const char *path, struct log_reader **reader);
+struct log_reader *log_open(const char *path, uint64_t run, struct error *error);
 
 /* The same for a descriptor, which it takes over. `name` is for messages. */
-int log_open_descriptor(int descriptor, const char *name, struct log_reader **result);
+struct log_reader *log_open_descriptor(int descriptor, const char *name, uint64_t run,
+                                       struct error *error);
 
-/* The next record, valid until the next call. NULL after the close record or the file's end. */
+/* The next record, valid until the next call; NULL after the last. */
 const void *log_next(struct log_reader *reader);
 
+/* In the runs that were read. */
 const struct log_damage *log_damage(const struct log_reader *reader);
 
 /*
- * Says what was skipped or cut off, and frees the reader. Returns 0, also for a log that merely
- * ends early, EX_DATAERR if bytes were skipped, or EX_IOERR.
+ * Warns of what was skipped or cut off, and frees the reader. Returns 0, also for a log that merely
+ * ends early; EX_DATAERR if bytes were skipped; or the error's status.
  */
 int log_close(struct log_reader *reader);
 

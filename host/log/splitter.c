@@ -115,3 +115,8 @@ const struct log_damage *log_splitter_damage(const struct log_splitter *splitter
 {
     return &splitter->damage;
 }
+
+void log_splitter_set_damage(struct log_splitter *splitter, const struct log_damage *damage)
+{
+    splitter->damage = *damage;
+}

@@ -34,4 +34,7 @@ const void *log_splitter_next(struct log_splitter *splitter);
 
 const struct log_damage *log_splitter_damage(const struct log_splitter *splitter);
 
+/* For a reader to which some of the damage does not matter. */
+void log_splitter_set_damage(struct log_splitter *splitter, const struct log_damage *damage);
+
 #endif

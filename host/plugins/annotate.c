@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "host/report/amount.h"
+#include "host/report/facts.h"
 #include "host/report/places.h"
 #include "host/report/ranking.h"
 #include "host/report/table.h"
@@ -146,7 +147,7 @@ static void write_code(struct listing *listing, const struct profile_function *f
     cs_close(&decoder);
 }
 
-static int write_function(struct report *report, uint32_t event, uint32_t id)
+static bool write_function(struct report *report, uint32_t event, uint32_t id)
 {
     const struct profile_function *function = &report->profile->functions[id];
     struct listing listing = {.report = report, .screen = screen_of(report->out), .event = event};
@@ -154,26 +155,28 @@ static int write_function(struct report *report, uint32_t event, uint32_t id)
     const uint8_t *code =
         image_code(report->profile->images[function->image].symbols, function->start, &size);
 
-    if (!code) {
-        diag_note("the code of %s is in no file at hand; name its symbol file with --symbols",
-                  function->name);
-        return EX_NOINPUT;
-    }
+    if (!code)
+        return error_set(
+            report->error, EX_NOINPUT,
+            "the code of %s is in no file at hand; name its symbol file with --symbols",
+            function->name);
     count_samples(&listing, id);
     output_escaped(report->out, function->name, ESCAPE_TEXT);
     output_text(report->out, " in ");
     output_escaped(report->out, image_label(report->profile, function->image), ESCAPE_TEXT);
-    output_printf(report->out, ": %" PRIu64 " samples, %.1f%% of all\n\n", listing.total,
+    output_printf(report->out, ": %" PRIu64 " samples, %.1f%% of all\n", listing.total,
                   percent(listing.total, report->profile->events[event].total.samples));
+    write_runs(report->out, report->profile, "Run: ");
+    output_char(report->out, '\n');
     write_code(&listing, function, code, MIN(size, function->end - function->start));
     unmap_file(listing.text, listing.text_size);
     map_free(&listing.by_offset);
     map_free(&listing.by_line);
     map_free(&listing.shown_lines);
-    return 0;
+    return true;
 }
 
-static bool has_function(struct profile *profile, uint32_t location, const char *name)
+static bool has_function(const struct profile *profile, uint32_t location, const char *name)
 {
     size_t count;
     const struct profile_frame *frames = profile_frames(profile, location, &count);
@@ -188,7 +191,7 @@ static bool has_function(struct profile *profile, uint32_t location, const char 
 }
 
 /* Of the functions that have the name or hold an inlined copy of it, the most sampled. */
-static uint32_t choose_function(struct profile *profile, uint32_t event, const char *name)
+static uint32_t choose_function(const struct profile *profile, uint32_t event, const char *name)
 {
     struct map costs = {0};
     struct map_entry best = {PROFILE_NONE, 0};
@@ -212,7 +215,7 @@ static uint32_t choose_function(struct profile *profile, uint32_t event, const c
     return (uint32_t)best.key;
 }
 
-static int write_annotated(struct report *report)
+static bool write_annotated(struct report *report)
 {
     uint32_t event = select_only_event(report).event;
     uint32_t function = choose_function(report->profile, event, report->options->function);
@@ -220,16 +223,17 @@ static int write_annotated(struct report *report)
     if (function != PROFILE_NONE)
         return write_function(report, event, function);
     if (report->options->function)
-        diag_note("no sample has a function called '%s'", report->options->function);
-    else
-        diag_note("no sample has a function with a name; add symbol files with --symbols");
-    return EX_DATAERR;
+        return error_set(report->error, EX_DATAERR, "no sample has a function called '%s'",
+                         report->options->function);
+    return error_set(report->error, EX_DATAERR,
+                     "no sample has a function with a name; add symbol files with --symbols");
 }
 
 static const struct plugin annotate_plugin = {
     .format = "annotate",
     .summary = "one function's source and disassembly",
     .detail = PROFILE_STACKS | PROFILE_BY_ADDRESS,
+    .shows_ending = true,
     .write = write_annotated,
 };
 REGISTER_PLUGIN(annotate_plugin);

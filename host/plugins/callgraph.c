@@ -151,7 +151,7 @@ static void write_section(struct graph *graph)
         output_char(graph->report->out, '\n');
 }
 
-static int write_callgraph(struct report *report)
+static bool write_callgraph(struct report *report)
 {
     const struct profile *profile = report->profile;
     struct graph graph = {.report = report, .first_location = (uint32_t)profile->function_count};
@@ -171,7 +171,7 @@ static int write_callgraph(struct report *report)
         free(*file);
     array_free(&graph.labels);
     array_free(&graph.files);
-    return 0;
+    return true;
 }
 
 static const struct plugin callgraph_plugin = {

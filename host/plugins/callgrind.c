@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "host/report/edges.h"
+#include "host/report/facts.h"
 #include "host/report/places.h"
 #include "host/report/selection.h"
 #include "host/util/escape.h"
@@ -151,8 +152,11 @@ static void write_header(const struct report *report)
     const struct profile *profile = report->profile;
 
     output_text(report->out, report->options->pmcstat ? "" : "# callgrind format\n");
-    output_printf(report->out, "version: 1\ncreator: %s\npositions: instr line\nevents:",
+    output_printf(report->out, "version: 1\ncreator: %s\n",
                   report->options->pmcstat ? "pmcstat" : "pmckit");
+    if (!report->options->pmcstat)
+        write_runs(report->out, profile, "desc: Run: ");
+    output_text(report->out, "positions: instr line\nevents:");
     for (size_t event = 0; event < profile->event_count; event++) {
         char *name = xasprintf("%s_%zu", profile->events[event].name, event);
 
@@ -167,7 +171,7 @@ static void write_header(const struct report *report)
     output_text(report->out, "\nfl=???\nfn=root\n");
 }
 
-static struct entry entry_of(struct profile *profile, const struct edge *edge)
+static struct entry entry_of(const struct profile *profile, const struct edge *edge)
 {
     size_t count;
 
@@ -180,7 +184,7 @@ static struct entry entry_of(struct profile *profile, const struct edge *edge)
     return (struct entry){frame.function, frame.line, frame.file, edge};
 }
 
-static int write_callgrind(struct report *report)
+static bool write_callgrind(struct report *report)
 {
     struct calls *calls = report->state;
     struct writer writer = {.report = report};
@@ -204,7 +208,7 @@ static int write_callgrind(struct report *report)
     }
     array_free(&entries);
     array_free(&writer.homes);
-    return 0;
+    return true;
 }
 
 static void free_calls(struct report *report)
@@ -220,6 +224,7 @@ static void free_calls(struct report *report)
 static const struct plugin callgrind_plugin = {
     .format = "callgrind",
     .summary = "for KCachegrind and callgrind_annotate, as pmcstat -F",
+    .detail = PROFILE_LINES,
     .state_size = sizeof(struct calls),
     .process = count_calls,
     .write = write_callgrind,

@@ -215,7 +215,7 @@ static void write_threads(struct output *out, const struct timeline *timeline)
     array_free(&threads);
 }
 
-static int write_firefox(struct report *report)
+static bool write_firefox(struct report *report)
 {
     const struct profile *profile = report->profile;
     struct timeline *timeline = report->state;
@@ -241,7 +241,7 @@ static int write_firefox(struct report *report)
         profile->logs[0].wall_seconds);
     write_threads(report->out, timeline);
     output_text(report->out, "]}\n");
-    return 0;
+    return true;
 }
 
 static const struct plugin firefox_plugin = {
@@ -250,6 +250,7 @@ static const struct plugin firefox_plugin = {
     .detail = PROFILE_STACKS | PROFILE_BY_CPU,
     .state_size = sizeof(struct timeline),
     .process = timeline_process,
+    .shows_ending = true,
     .write = write_firefox,
     .shutdown = timeline_shutdown,
 };

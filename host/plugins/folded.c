@@ -98,13 +98,13 @@ static void write_stacks(struct folder *folder)
     tree_walk(folder->selection.profile, &options, write_node, folder);
 }
 
-static int write_folded(struct report *report)
+static bool write_folded(struct report *report)
 {
     struct folder folder = {.selection = select_only_event(report), .out = report->out};
     uint32_t *cpu = &folder.selection.cpu;
 
     if (folder.selection.event == PROFILE_NONE)
-        return 0;
+        return true;
     folder.selection.hide_halted = true;
     if (report->options->split_cpus) {
         for (*cpu = 0; *cpu < report->profile->cpu_count; ++*cpu)
@@ -117,7 +117,7 @@ static int write_folded(struct report *report)
     array_free(&folder.first_by_name);
     array_free(&folder.name_ids);
     output_close(&folder.line);
-    return 0;
+    return true;
 }
 
 static const struct plugin folded_plugin = {

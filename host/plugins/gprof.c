@@ -131,9 +131,12 @@ static uint64_t write_file(const char *path, const struct report *report, const 
     const struct profile_image *image = &profile->images[first->image];
     struct output out;
 
-    if (image->code_end - image->code_start > LARGEST_CODE)
-        diag_fail(EX_DATAERR, "%s: goes past gprof's limit of %d MiB of code in one image",
-                  image->name, LARGEST_CODE >> 20);
+    if (image->code_end - image->code_start > LARGEST_CODE) {
+        error_set(report->error, EX_DATAERR,
+                  "%s: goes past gprof's limit of %d MiB of code in one image", image->name,
+                  LARGEST_CODE >> 20);
+        return 0;
+    }
     if (!output_open(&out, path, profile->options.files, report->error))
         return 0;
     output_bytes(&out, magic, sizeof(magic));
@@ -179,16 +182,15 @@ static const char *folder_of(const struct report *report)
     return strcmp(report->path, "-") == 0 ? "." : report->path;
 }
 
-static int check_folder(struct report *report)
+static bool check_folder(struct report *report)
 {
     struct stat status;
 
     if (!report->options->pmcstat)
         mkdir(folder_of(report), 0777);
     if (stat(folder_of(report), &status) == 0 && S_ISDIR(status.st_mode))
-        return 0;
-    diag_note("%s: is not a folder", folder_of(report));
-    return EX_CANTCREAT;
+        return true;
+    return error_set(report->error, EX_CANTCREAT, "%s: is not a folder", folder_of(report));
 }
 
 static void make_event_folders(const struct report *report, struct intern *names)
@@ -198,7 +200,7 @@ static void make_event_folders(const struct report *report, struct intern *names
                                unique_name(names, report->profile->events[event].name));
 
         if (mkdir(path, 0777) != 0 && errno != EEXIST)
-            diag_fail(EX_CANTCREAT, "%s: cannot make a folder: %m", path);
+            error_set(report->error, EX_CANTCREAT, "%s: cannot make a folder: %m", path);
         free(path);
     }
 }
@@ -240,7 +242,7 @@ static void write_files(const struct report *report, const struct part *parts, s
     intern_free(&images);
 }
 
-static int write_gprof(struct report *report)
+static bool write_gprof(struct report *report)
 {
     const struct tables *tables = report->state;
     const struct edge_table *both[] = {&tables->hits, &tables->arcs};
@@ -262,7 +264,7 @@ static int write_gprof(struct report *report)
     write_files(report, parts.items, parts.count, &map);
     output_close(&map);
     array_free(&parts);
-    return report->error->status;
+    return !report->error->status;
 }
 
 static void free_tables(struct report *report)

@@ -46,7 +46,7 @@ static void write_event(const struct report *report, uint32_t index)
     ranking_free(&ranking);
 }
 
-static int write_json(struct report *report)
+static bool write_json(struct report *report)
 {
     const struct profile *profile = report->profile;
     const struct profile_quality *quality = &profile->quality;
@@ -88,13 +88,14 @@ static int write_json(struct report *report)
     for (uint32_t event = 0; event < profile->event_count; event++)
         write_event(report, event);
     output_text(report->out, "]}\n");
-    return 0;
+    return true;
 }
 
 static const struct plugin json_plugin = {
     .format = "json",
     .summary = "totals, quality figures and functions",
     .detail = PROFILE_STACKS,
+    .shows_ending = true,
     .write = write_json,
 };
 REGISTER_PLUGIN(json_plugin);

@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "host/report/amount.h"
+#include "host/report/facts.h"
 #include "host/report/places.h"
 #include "host/report/selection.h"
 #include "host/util/escape.h"
@@ -18,11 +19,12 @@ enum profile_field {
     STRING = 6,
     START_TIME = 9,
     DURATION = 10,
+    COMMENT = 13,
     DEFAULT_SAMPLE_TYPE = 14,
 };
 
 struct encoder {
-    struct profile *profile;
+    const struct profile *profile;
     struct output body, message, inner;
     struct intern strings;
     struct map functions; /* by function and file */
@@ -145,7 +147,7 @@ static uint64_t function_id(struct encoder *encoder, const struct profile_frame 
 
 static void put_locations(struct encoder *encoder)
 {
-    struct profile *profile = encoder->profile;
+    const struct profile *profile = encoder->profile;
     const struct profile_frame cut = {.function = PROFILE_CUT};
 
     for (uint32_t id = 0; id <= profile->location_count; id++) {
@@ -183,7 +185,7 @@ static void put_mappings(struct encoder *encoder)
     }
 }
 
-static void write_gzipped(struct output *out, const struct output *plain)
+static bool write_gzipped(struct output *out, const struct output *plain)
 {
     z_stream stream = {.next_in = (Bytef *)plain->buffer, .avail_in = (uInt)plain->used};
     uint8_t chunk[65536];
@@ -197,13 +199,21 @@ static void write_gzipped(struct output *out, const struct output *plain)
         output_bytes(out, chunk, sizeof(chunk) - stream.avail_out);
     }
     deflateEnd(&stream);
-    if (status != Z_STREAM_END || plain->used > UINT32_MAX)
-        diag_fail(EX_SOFTWARE, "cannot compress the profile");
+    return status == Z_STREAM_END;
 }
 
-static int write_pprof(struct report *report)
+static void put_runs(struct encoder *encoder)
 {
-    struct profile *profile = report->profile;
+    text_list runs = describe_runs(encoder->profile);
+
+    array_each (line, &runs)
+        put_number(&encoder->body, COMMENT, string_id(encoder, *line));
+    text_list_free(&runs);
+}
+
+static bool write_pprof(struct report *report)
+{
+    const struct profile *profile = report->profile;
     struct encoder encoder = {.profile = profile};
     const struct profile_log *log = profile->logs;
     uint32_t first = first_sampled_event(profile);
@@ -217,6 +227,7 @@ static int write_pprof(struct report *report)
     put_samples(&encoder);
     put_mappings(&encoder);
     put_locations(&encoder);
+    put_runs(&encoder);
     put_number(&encoder.body, START_TIME, (uint64_t)log->wall_seconds * 1000000000);
     if (log->tsc_hz && log->last_tsc > log->first_tsc)
         put_number(
@@ -229,20 +240,25 @@ static int write_pprof(struct report *report)
         output_text(&encoder.message, intern_text(&encoder.strings, id));
         put_message(&encoder.body, STRING, &encoder.message);
     }
-    write_gzipped(report->out, &encoder.body);
+
+    const bool written =
+        encoder.body.used <= UINT32_MAX && write_gzipped(report->out, &encoder.body);
+
     output_close(&encoder.body);
     output_close(&encoder.message);
     output_close(&encoder.inner);
     intern_free(&encoder.strings);
     map_free(&encoder.functions);
-    return 0;
+    return written || error_set(report->error, EX_SOFTWARE, "cannot compress the profile");
 }
 
 static const struct plugin pprof_plugin = {
     .format = "pprof",
     .summary = "for go tool pprof and profile stores",
-    .detail = PROFILE_STACKS | PROFILE_BY_CPU | PROFILE_BY_THREAD | PROFILE_BY_ADDRESS,
+    .detail =
+        PROFILE_STACKS | PROFILE_BY_CPU | PROFILE_BY_THREAD | PROFILE_BY_ADDRESS | PROFILE_LINES,
     .binary = true,
+    .shows_ending = true,
     .write = write_pprof,
 };
 REGISTER_PLUGIN(pprof_plugin);

@@ -11,7 +11,7 @@ struct endings {
     ARRAY(char *) by_location;
 };
 
-typedef void ending_writer(struct output *out, struct profile *profile, uint32_t location);
+typedef void ending_writer(struct output *out, const struct profile *profile, uint32_t location);
 
 static void write_line(struct report *report, uint32_t location, bool is_caller,
                        ending_writer *write_ending)
@@ -30,7 +30,7 @@ static void write_line(struct report *report, uint32_t location, bool is_caller,
     output_text(report->out, *ending);
 }
 
-static void write_bounds(struct output *out, struct profile *profile, uint32_t location)
+static void write_bounds(struct output *out, const struct profile *profile, uint32_t location)
 {
     const struct profile_function *function =
         &profile->functions[profile->locations[location].function];
@@ -42,7 +42,7 @@ static void write_bounds(struct output *out, struct profile *profile, uint32_t l
                   link_address(profile, function->image, function->end));
 }
 
-static void write_source(struct output *out, struct profile *profile, uint32_t location)
+static void write_source(struct output *out, const struct profile *profile, uint32_t location)
 {
     size_t count;
     const struct profile_frame *frame = profile_frames(profile, location, &count);
@@ -72,10 +72,10 @@ static void write_frames(struct report *report, const struct profile_sample *sam
     output_text(report->out, "--\n");
 }
 
-static int write_nothing_more(struct report *report)
+static bool write_nothing_more(struct report *report)
 {
     (void)report;
-    return 0;
+    return true;
 }
 
 static void free_endings(struct report *report)
@@ -100,6 +100,7 @@ REGISTER_PLUGIN(pcs_plugin);
 static const struct plugin frames_plugin = {
     .format = "frames",
     .summary = "each sample's frames with their source lines, as pmcstat -a",
+    .detail = PROFILE_LINES,
     .state_size = sizeof(struct endings),
     .process = write_frames,
     .write = write_nothing_more,

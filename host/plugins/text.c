@@ -223,10 +223,11 @@ static void write_marks(const struct report *report, const struct screen *screen
         output_printf(screen->out, "and %zu more marks\n", profile->mark_count - limit);
 }
 
-static int write_text(struct report *report)
+static bool write_text(struct report *report)
 {
     const struct profile *profile = report->profile;
     struct screen screen = screen_of(report->out);
+    text_list runs = describe_runs(profile);
     size_t sampled = 0;
 
     if (report->options->title)
@@ -237,7 +238,9 @@ static int write_text(struct report *report)
         sampled += profile->events[event].total.samples != 0;
     }
     write_fact(&screen, "Samples", describe_samples(&profile->quality));
-    write_fact(&screen, "Run", describe_run(profile));
+    array_each (line, &runs)
+        write_fact(&screen, line == runs.items ? "Run" : "", *line);
+    array_free(&runs);
 
     for (uint32_t event = 0; event < profile->event_count; event++) {
         if (!profile->events[event].total.samples)
@@ -252,13 +255,14 @@ static int write_text(struct report *report)
         output_text(report->out, "\nThere are no samples to report.\n");
     if (!report->options->brief)
         write_marks(report, &screen);
-    return 0;
+    return true;
 }
 
 static const struct plugin text_plugin = {
     .format = "text",
     .summary = "images, functions and the hottest path, on one screen",
     .detail = PROFILE_STACKS,
+    .shows_ending = true,
     .write = write_text,
 };
 REGISTER_PLUGIN(text_plugin);

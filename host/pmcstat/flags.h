@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "host/commands/common/profile_options.h"
-#include "host/report/plugin.h"
+#include "host/report/runner.h"
 #include "host/top/top.h"
 #include "host/util/file_ledger.h"
 
@@ -21,6 +21,7 @@ struct pmcstat_flags {
     struct profile_settings profile;
     struct file_ledger files;
     struct word_list targets; /* -t */
+    char interval_option[48]; /* -w, for the agent */
 
     /* For each of the request's events. */
     struct event_flags_given {
@@ -28,8 +29,11 @@ struct pmcstat_flags {
     } events[MAX_REQUESTED_EVENTS];
 };
 
-/* Exits with a usage error for a bad flag, and for each combination that pmcstat refuses. */
-void pmcstat_parse(struct pmcstat_flags *flags, int argc, char **argv);
+/* Fails with EX_USAGE for a bad flag, and for each combination that pmcstat refuses. */
+bool pmcstat_parse(struct pmcstat_flags *flags, int argc, char **argv, struct error *error);
+
+/* Also after a failure. */
+void pmcstat_flags_free(struct pmcstat_flags *flags);
 
 /* Whether any of these letters was given. */
 bool pmcstat_has(const struct pmcstat_flags *flags, const char *letters);

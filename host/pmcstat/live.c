@@ -26,8 +26,10 @@ void live_prepare(struct pmcstat_flags *flags)
         word_list_add(options, "--log-switches");
     if (flags->given['p'])
         word_list_add(options, "--per-thread");
+    snprintf(flags->interval_option, sizeof(flags->interval_option), "--interval %.0f",
+             MAX(flags->top.interval * 1000, 1));
     if (flags->given['s'])
-        word_list_add(options, xasprintf("--interval %.0f", MAX(flags->top.interval * 1000, 1)));
+        word_list_add(options, flags->interval_option);
 }
 
 static bool is_named(const char *specification, const struct profile_thread *thread)
@@ -95,9 +97,7 @@ static uint64_t process_count(const struct live *live, uint32_t event, const int
 
 static bool counts_cpu(const struct live *live, size_t cpu)
 {
-    const struct profile *profile = live->collection->profile;
-
-    return !profile->options.filter || filter_keeps_cpu(profile->options.filter, (uint32_t)cpu);
+    return profile_keeps_cpu(live->collection->profile, (uint32_t)cpu);
 }
 
 static void write_cell(struct output *out, char *label, const uint64_t *value, bool is_first)

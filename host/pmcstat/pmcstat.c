@@ -9,19 +9,16 @@
 #include "host/pmcstat/statistics.h"
 #include "host/report/facts.h"
 
-static struct pmcstat_flags flags;
-static struct output print_stream;
-
-static const char *print_path(void)
+static const char *print_path(const struct pmcstat_flags *flags)
 {
-    return flags.values['o']             ? flags.values['o']
-           : pmcstat_has(&flags, "RTLu") ? "-"
-                                         : "/dev/stderr";
+    return flags->values['o']           ? flags->values['o']
+           : pmcstat_has(flags, "RTLu") ? "-"
+                                        : "/dev/stderr";
 }
 
-static const char *report_path(const char *path)
+static const char *report_path(const struct pmcstat_flags *flags, const char *path)
 {
-    return strcmp(path, "-") == 0 ? print_path() : path;
+    return strcmp(path, "-") == 0 ? print_path(flags) : path;
 }
 
 /* pmcstat says 71 for any file that it cannot open or create. */
@@ -35,43 +32,40 @@ static void exit_as_pmcstat(int status)
     exit(as_pmcstat(status));
 }
 
-static int list_events(void)
+static int list_events(struct pmcstat_flags *flags, struct output *print_stream)
 {
     struct cpu_description cpus[EVENT_CORE_TYPES];
     struct event_target target = {
-        cpus, flags.request.boot.pmu ? events_describe_pmu(flags.request.boot.pmu, cpus) : 0,
-        flags.request.measurement.events_folder};
+        cpus, flags->request.boot.pmu ? events_describe_pmu(flags->request.boot.pmu, cpus) : 0,
+        flags->request.measurement.events_folder};
     struct control_reply reply;
 
-    if (!flags.request.boot.pmu && (flags.request.name || getenv("PMCKIT_TARGET"))) {
-        struct feed *feed = target_connect(flags.request.name, &flags.request.link);
+    if (!flags->request.boot.pmu && (flags->request.name || getenv("PMCKIT_TARGET"))) {
+        struct feed *feed = target_connect(flags->request.name, &flags->request.link);
 
         target.cpu_count = target_describe(feed, cpus, &reply);
         feed_close(feed);
     }
-    events_list(&print_stream, &target, flags.values['u'], flags.given['u']);
+    events_list(print_stream, &target, flags->values['u'], flags->given['u']);
     return 0;
 }
 
-static int open_log(struct log_reader **reader)
-{
-    const char *name = flags.values['R'];
-
-    return is_network_name(name) ? log_open_descriptor(network_accept_one(name), name, reader)
-                                 : log_open(name, reader);
-}
-
 /* Without a profile, prints the records. */
-static int read_log(struct profile *profile)
+static int read_log(const struct pmcstat_flags *flags, struct output *print_stream,
+                    struct profile *profile)
 {
-    struct printer printer = {.out = &print_stream};
-    struct log_reader *reader;
-    int status = open_log(&reader);
+    const char *name = flags->values['R'];
+    struct error *error = flags->request.link.error;
+    struct printer printer = {.out = print_stream};
+    struct log_reader *reader =
+        is_network_name(name)
+            ? log_open_descriptor(network_accept_one(name), name, flags->profile.run, error)
+            : log_open(name, flags->profile.run, error);
 
-    if (status)
-        return status;
+    if (!reader)
+        return error->status;
     if (profile)
-        profile_begin_log(profile, flags.values['R']);
+        profile_begin_log(profile, flags->values['R']);
     for (const void *record; (record = log_next(reader));) {
         if (profile)
             profile_add_record(profile, record);
@@ -81,34 +75,35 @@ static int read_log(struct profile *profile)
     return log_close(reader);
 }
 
-static int run_live(struct profile *profile)
+static int run_live(struct pmcstat_flags *flags, struct output *print_stream,
+                    struct profile *profile)
 {
-    static struct live live;
+    struct live live;
     struct collection collection = {
         .profile = profile, .on_record = live_on_record, .context = &live};
-    const char *log = flags.values['O'], *input = flags.values['R'];
+    const char *log = flags->values['O'], *input = flags->values['R'];
 
-    live = (struct live){&flags,
+    live = (struct live){flags,
                          &collection,
-                         {.out = &print_stream},
-                         !log && !flags.last_mode && pmcstat_has(&flags, "SPW"),
+                         {.out = print_stream},
+                         !log && !flags->last_mode && pmcstat_has(flags, "SPW"),
                          {.profile = profile},
                          0};
-    live_prepare(&flags);
+    live_prepare(flags);
     if (log && is_network_name(log)) {
         collection.log = xmalloc(sizeof(*collection.log));
-        output_adopt(collection.log, network_connect(log), log, flags.request.link.error);
+        output_adopt(collection.log, network_connect(log), log, flags->request.link.error);
         collection.recorder = recorder_new(collection.log, profile);
-    } else if (log && !collection_open_log(&collection, log, flags.request.link.error)) {
-        return flags.request.link.error->status;
+    } else if (log && !collection_open_log(&collection, log, flags->request.link.error)) {
+        return flags->request.link.error->status;
     }
     if (input)
         collection.feed = is_network_name(input) ? stream_feed_adopt(network_accept_one(input), -1,
-                                                                     input, &flags.request.link)
-                                                 : feed_open(input, &flags.request.link);
-    if (flags.given['T'])
-        return top_run(&collection, &flags.request, &flags.top);
-    collection.feed = target_open(&flags.request);
+                                                                     input, &flags->request.link)
+                                                 : feed_open(input, &flags->request.link);
+    if (flags->given['T'])
+        return top_run(&collection, &flags->request, &flags->top);
+    collection.feed = target_open(&flags->request);
 
     int status = collect(&collection);
 
@@ -116,42 +111,38 @@ static int run_live(struct profile *profile)
     return status;
 }
 
-static struct report_set *choose_reports(void)
+static struct report_set *choose_reports(struct pmcstat_flags *flags)
 {
     static const struct {
         char letter;
         const char *format;
     } plugins[] = {{'G', "callgraph"}, {'F', "callgrind"}, {'m', "pcs"}, {'a', "frames"}};
-    struct report_set *reports = report_set_new(&flags.report, flags.request.link.error);
+    struct report_set *reports = report_set_new(&flags->report, flags->request.link.error);
 
     for (size_t i = 0; i < ARRAY_SIZE(plugins); i++) {
-        if (flags.given[(int)plugins[i].letter])
+        if (flags->given[(int)plugins[i].letter])
             report_set_add(reports, plugin_find(plugins[i].format),
-                           report_path(flags.values[(int)plugins[i].letter]));
+                           report_path(flags, flags->values[(int)plugins[i].letter]));
     }
-    if (flags.given['g'])
-        report_set_add(reports, plugin_find("gprof"), flags.values['D'] ? flags.values['D'] : ".");
-    if (flags.given['M'] || flags.verbosity > 1)
-        flags.report.map_path = report_path(flags.values['M'] ? flags.values['M'] : "-");
+    if (flags->given['g'])
+        report_set_add(reports, plugin_find("gprof"),
+                       flags->values['D'] ? flags->values['D'] : ".");
+    if (flags->given['M'] || flags->verbosity > 1)
+        flags->report.map_path = report_path(flags, flags->values['M'] ? flags->values['M'] : "-");
     return reports;
 }
 
-static struct profile_options choose_profile(void)
+static bool choose_profile(struct pmcstat_flags *flags, struct profile_options *options)
 {
-    struct profile_options options = profile_options_from(&flags.profile, &flags.files);
-
-    options.detail = flags.given['T'] ? TOP_DETAIL : PROFILE_BY_FUNCTION;
-    options.kernel_folder = flags.values['k'];
-    options.quiet = !flags.verbosity;
-    options.target = request_home(&flags.request);
-    if (flags.given['P']) {
-        static struct sample_filter *own;
-
-        own = own ? own : filter_new();
-        options.filter = options.filter ? options.filter : own;
-        filter_set_test(options.filter, live_keeps, &flags);
-    }
-    return options;
+    if (!profile_options_from(options, &flags->profile, &flags->files, flags->request.link.error))
+        return false;
+    options->detail = flags->given['T'] ? TOP_DETAIL : PROFILE_BY_FUNCTION;
+    options->kernel_folder = flags->values['k'];
+    options->quiet = !flags->verbosity;
+    options->target = request_home(&flags->request);
+    options->filter.test = flags->given['P'] ? live_keeps : NULL;
+    options->filter.context = flags;
+    return true;
 }
 
 static void report_losses(const struct profile *profile)
@@ -167,18 +158,23 @@ static void report_losses(const struct profile *profile)
     }
 }
 
-static int analyse(void)
+static int analyse(struct pmcstat_flags *flags, struct output *print_stream)
 {
-    struct report_set *reports = choose_reports();
-    struct profile_options options = choose_profile();
+    struct profile_options options;
+
+    if (!choose_profile(flags, &options))
+        return flags->request.link.error->status;
+
+    struct report_set *reports = choose_reports(flags);
     struct statistics statistics;
     struct profile *profile;
     int status = report_set_start(reports, &options, &profile);
-    bool has_statistics = flags.verbosity && flags.last_mode && !flags.given['T'];
+    bool has_statistics = flags->verbosity && flags->last_mode && !flags->given['T'];
 
-    statistics_begin(&statistics, profile, (char)(has_statistics ? flags.last_mode : ' '));
+    statistics_begin(&statistics, profile, (char)(has_statistics ? flags->last_mode : ' '));
     if (!status)
-        status = flags.given['R'] && !flags.given['T'] ? read_log(profile) : run_live(profile);
+        status = flags->given['R'] && !flags->given['T'] ? read_log(flags, print_stream, profile)
+                                                         : run_live(flags, print_stream, profile);
 
     /* What was read before any damage or failure is still worth its report. */
     if (!status || profile->quality.recorded) {
@@ -187,37 +183,45 @@ static int analyse(void)
         status = status ? status : written;
         report_losses(profile);
         if (has_statistics)
-            statistics_write(&statistics, &print_stream, flags.verbosity);
+            statistics_write(&statistics, print_stream, flags->verbosity);
     }
     report_set_free(reports);
     return status;
 }
 
-static int pmcstat(int argc, char **argv, struct error *error)
+static int obey(struct pmcstat_flags *flags, struct error *error)
 {
-    struct output map;
+    struct output print_stream, map;
 
-    flags.request.link.files = &flags.files;
-    flags.request.link.error = error;
-    diag_hooks.exit = exit_as_pmcstat;
-    pmcstat_parse(&flags, argc, argv);
-    if (flags.values['R'])
-        ledger_add_input(&flags.files, flags.values['R']);
+    if (flags->values['R'])
+        ledger_add_input(&flags->files, flags->values['R']);
 
-    if (!output_open(&print_stream, print_path(), &flags.files, error))
-        return as_pmcstat(error->status);
+    if (!output_open(&print_stream, print_path(flags), &flags->files, error))
+        return error->status;
 
-    int status = pmcstat_has(&flags, "Lu")              ? list_events()
-                 : flags.given['R'] && !flags.last_mode ? read_log(NULL)
-                                                        : analyse();
+    int status = pmcstat_has(flags, "Lu")                 ? list_events(flags, &print_stream)
+                 : flags->given['R'] && !flags->last_mode ? read_log(flags, &print_stream, NULL)
+                                                          : analyse(flags, &print_stream);
 
-    if (flags.given['M'] && !flags.given['g']) {
+    if (flags->given['M'] && !flags->given['g']) {
         output_flush(&print_stream);
-        output_open(&map, report_path(flags.values['M']), &flags.files, error);
+        output_open(&map, report_path(flags, flags->values['M']), &flags->files, error);
         output_text(&map, "MAP:\n");
         output_close(&map);
     }
     output_close(&print_stream);
+    return status;
+}
+
+static int pmcstat(int argc, char **argv, struct error *error)
+{
+    struct pmcstat_flags flags = {.request.link = {.files = &flags.files, .error = error}};
+
+    diag_hooks.exit = exit_as_pmcstat;
+
+    int status = pmcstat_parse(&flags, argc, argv, error) ? obey(&flags, error) : 0;
+
+    pmcstat_flags_free(&flags);
     return as_pmcstat(status ? status : error->status);
 }
 

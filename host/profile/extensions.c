@@ -1,12 +1,16 @@
-/* What the agent's own records do to the profile. */
-#include "host/profile/state.h"
+#include "host/profile/extensions.h"
+
+#include "host/log/ending.h"
+#include "host/profile/counters.h"
+#include "host/profile/locations.h"
+#include "host/profile/spaces.h"
 #include "host/util/diag.h"
 
 static void add_writer(struct profile *profile, const struct extension_writer *writer)
 {
     struct profile_log *log = current_log(profile);
 
-    if (writer->version > EXTENSION_VERSION)
+    if (writer->version > EXTENSION_VERSION && !profile->options.quiet)
         diag_warn("%s: is from a newer pmckit (format %u), so some of it may be left out",
                   log->name, writer->version);
     log->from_agent = true;
@@ -14,8 +18,9 @@ static void add_writer(struct profile *profile, const struct extension_writer *w
     log->joined_late |= (writer->flags & WRITER_REPEATED) != 0;
     profile->state->source = writer->source <= SOURCE_TIMER ? writer->source : SOURCE_NONE;
     profile->state->emulated = writer->flags & WRITER_EMULATED_PMU;
-    profile->cpu_count =
-        MAX(profile->cpu_count, MIN((uint32_t)writer->cpu_count, (uint32_t)MAX_CPUS));
+    profile->state->format_version = writer->version;
+    profile->cpu_limit =
+        MAX(profile->cpu_limit, MIN((uint32_t)writer->cpu_count, (uint32_t)MAX_CPUS));
 }
 
 static void add_event(struct profile *profile, uint32_t counter,
@@ -65,14 +70,22 @@ static bool add_about_counter(struct profile *profile, const struct extension_he
 
     uint32_t event = profile->counters[counter].event;
 
-    if (record->kind == EXTENSION_EVENT)
+    if (record->kind == EXTENSION_EVENT) {
         add_event(profile, counter, (const void *)period);
-    else if (record->kind == EXTENSION_THREAD_COUNT)
+        return true;
+    }
+    if (record->kind == EXTENSION_THREAD_COUNT) {
         *PROFILE_ADD(profile, thread_counts, thread_count_count) = (struct profile_thread_count){
             thread->value, event, thread_of(profile, thread->pid, thread->tid)};
-    else if ((record->kind == EXTENSION_TOTALS ? totals->cpu : period->cpu) >= MAX_CPUS)
+        return true;
+    }
+
+    const uint32_t cpu = record->kind == EXTENSION_TOTALS ? totals->cpu : period->cpu;
+
+    if (cpu >= MAX_CPUS)
         return false;
-    else if (record->kind == EXTENSION_PERIOD)
+    profile->cpu_count = MAX(profile->cpu_count, cpu + 1);
+    if (record->kind == EXTENSION_PERIOD)
         add_period(profile, counter, period);
     else if (record->kind == EXTENSION_TOTALS)
         add_totals(profile, counter, totals);
@@ -83,20 +96,23 @@ static bool add_about_counter(struct profile *profile, const struct extension_he
     return true;
 }
 
-static void add_exit(struct profile *profile, const struct extension_exit *exit)
+void set_ending(struct profile *profile, const struct extension_exit *exit)
 {
-    static const enum profile_ending endings[] = {
-        [EXIT_STOPPED] = PROFILE_ENDING_STOPPED,
-        [EXIT_RETURNED] = PROFILE_ENDING_RETURNED,
-        [EXIT_BOOT_SERVICES] = PROFILE_ENDING_EXIT_BOOT_SERVICES,
-        [EXIT_POWERED_OFF] = PROFILE_ENDING_RESET,
-        [EXIT_RESET] = PROFILE_ENDING_RESET,
-        [EXIT_DURATION] = PROFILE_ENDING_STOPPED,
-        [EXIT_AGENT_ERROR] = PROFILE_ENDING_AGENT_ERROR,
-    };
+    const unsigned version = profile->state->format_version;
+    uint32_t location = PROFILE_NONE;
+    const char *place = NULL;
 
-    current_log(profile)->ending = endings[exit->reason < ARRAY_SIZE(endings) ? exit->reason : 0];
-    current_log(profile)->exit_status = exit->status;
+    if (exit->reason == EXIT_CRASHED && space_find(&profile->state->kernel, exit->address)) {
+        location = locate(profile, &profile->state->kernel, exit->address, 0);
+        place = profile->functions[profile->locations[location].function].name;
+    }
+    current_log(profile)->ending = (struct profile_ending){
+        .exit = *exit,
+        .keyword = ending_keyword(exit, version),
+        .text = keep_text(profile, ending_describe(exit, version, place).text),
+        .location = location,
+        .is_bad = ending_is_bad(exit),
+    };
 }
 
 static size_t least_payload(unsigned kind)
@@ -123,6 +139,7 @@ bool add_extension(struct profile *profile, const struct extension_header *recor
     const struct extension_call_target *calls = payload;
     const struct extension_mark *mark = payload;
     size_t size = record->payload_length;
+    struct extension_exit exit = {0};
     struct image_record image;
 
     if (size < least_payload(record->kind) ||
@@ -151,14 +168,15 @@ bool add_extension(struct profile *profile, const struct extension_header *recor
         return true;
     case EXTENSION_MARK:
         *PROFILE_ADD(profile, marks, mark_count) =
-            (struct profile_mark){intern_copy(&state->strings, mark->name), record->header.tsc,
-                                  mark->cpu, (uint32_t)profile->log_count - 1, mark->kind};
+            (struct profile_mark){keep_text(profile, mark->name), record->header.tsc, mark->cpu,
+                                  (uint32_t)profile->log_count - 1, mark->kind};
         return true;
     case EXTENSION_MESSAGE:
         diag_note("the agent says: %s", ((const struct extension_message *)payload)->text);
         return true;
     case EXTENSION_EXIT:
-        add_exit(profile, payload);
+        extension_read_exit(&record->header, &exit);
+        set_ending(profile, &exit);
         return true;
     default:
         return !least_payload(record->kind) || add_about_counter(profile, record);

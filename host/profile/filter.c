@@ -2,9 +2,7 @@
 
 #include <math.h>
 
-#include "host/profile/profile.h"
 #include "host/util/array.h"
-#include "host/util/diag.h"
 
 struct item {
     char *text;
@@ -13,15 +11,8 @@ struct item {
 
 struct sample_filter {
     ARRAY(struct item) items[FILTER_KINDS];
-    bool inverted;
-    filter_test *custom;
-    void *context;
+    struct filter_choice choice;
 };
-
-struct sample_filter *filter_new(void)
-{
-    return xcalloc(1, sizeof(struct sample_filter));
-}
 
 void filter_free(struct sample_filter *filter)
 {
@@ -58,7 +49,8 @@ static bool parse_range(struct item *item, enum filter_kind kind)
            item->low == floor(item->low);
 }
 
-bool filter_add(struct sample_filter *filter, enum filter_kind kind, const char *list)
+static void add_list(struct sample_filter *filter, enum filter_kind kind, const char *list,
+                     struct error *error)
 {
     const char *separators = is_numeric(kind) ? ", \t" : ",";
     size_t before = filter->items[kind].count;
@@ -68,34 +60,55 @@ bool filter_add(struct sample_filter *filter, enum filter_kind kind, const char 
         struct item *item = array_add(&filter->items[kind]);
 
         item->text = xstrndup(rest, strcspn(rest, separators));
-        if (is_numeric(kind) && !parse_range(item, kind)) {
-            diag_note("'%s' is not %s", item->text,
+        if (is_numeric(kind) && !parse_range(item, kind))
+            error_set(error, EX_USAGE, "'%s' is not %s", item->text,
                       kind == FILTER_TIME ? "FROM-TO in seconds" : "a whole number");
-            return false;
-        }
     }
 
     /* An event's own spelling may hold commas. */
     if (kind == FILTER_EVENT)
         array_add(&filter->items[kind])->text = xstrdup(list);
     if (filter->items[kind].count == before)
-        diag_note("'%s' is an empty list", list);
-    return filter->items[kind].count > before;
+        error_set(error, EX_USAGE, "'%s' is an empty list", list);
 }
 
-void filter_invert(struct sample_filter *filter)
+static struct sample_filter *parse_choice(const struct filter_choice *choice, struct error *error)
 {
-    filter->inverted = true;
+    struct sample_filter *filter = xcalloc(1, sizeof(*filter));
+    bool chooses = choice->test || choice->inverted;
+
+    filter->choice = *choice;
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
+        for (size_t i = 0; i < choice->kinds[kind].count; i++)
+            add_list(filter, kind, choice->kinds[kind].lists[i], error);
+        chooses |= choice->kinds[kind].count != 0;
+    }
+    if (chooses)
+        return filter;
+    filter_free(filter);
+    return NULL;
+}
+
+bool filter_check(const struct filter_choice *choice, struct error *error)
+{
+    filter_free(parse_choice(choice, error));
+    return !error->status;
+}
+
+struct sample_filter *filter_new(const struct filter_choice *choice)
+{
+    return parse_choice(choice, &(struct error){0});
 }
 
 static double seconds_of(const struct profile *profile, const struct profile_sample *sample)
 {
     const struct profile_log *log = &profile->logs[sample->log];
 
-    if (!log->tsc_hz)
-        diag_fail(EX_DATAERR, "%s: has no calibrated clock, so it cannot be filtered by time",
-                  log->name);
-    return (double)(int64_t)(sample->tsc - log->first_tsc) / (double)log->tsc_hz;
+    if (log->tsc_hz)
+        return (double)(int64_t)(sample->tsc - log->first_tsc) / (double)log->tsc_hz;
+    error_set(profile->options.error, EX_DATAERR,
+              "%s: has no calibrated clock, so it cannot be filtered by time", log->name);
+    return NAN;
 }
 
 static bool matches(const struct item *item, enum filter_kind kind, const struct profile *profile,
@@ -125,18 +138,19 @@ static bool matches(const struct item *item, enum filter_kind kind, const struct
     }
 }
 
-bool filter_keeps(struct sample_filter *filter, const struct profile *profile,
+bool filter_keeps(const struct sample_filter *filter, const struct profile *profile,
                   const struct profile_sample *sample)
 {
-    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
-        bool found = false;
+    const struct filter_choice *choice = &filter->choice;
+    bool found = true;
 
+    for (enum filter_kind kind = 0; found && kind < FILTER_KINDS; kind++) {
+        found = !filter->items[kind].count;
         array_each (item, &filter->items[kind])
             found = found || matches(item, kind, profile, sample);
-        if (filter->items[kind].count && found == filter->inverted)
-            return false;
     }
-    return !filter->custom || filter->custom(filter->context, profile, sample);
+    return found != choice->inverted &&
+           (!choice->test || choice->test(choice->context, profile, sample));
 }
 
 bool filter_keeps_cpu(const struct sample_filter *filter, uint32_t cpu)
@@ -146,10 +160,4 @@ bool filter_keeps_cpu(const struct sample_filter *filter, uint32_t cpu)
     array_each (item, &filter->items[FILTER_CPU])
         found |= cpu >= item->low && cpu <= item->high;
     return found;
-}
-
-void filter_set_test(struct sample_filter *filter, filter_test *test, void *context)
-{
-    filter->custom = test;
-    filter->context = context;
 }

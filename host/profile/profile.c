@@ -1,6 +1,8 @@
+#include "host/profile/profile.h"
+
 #include "host/log/reader.h"
-#include "host/profile/state.h"
-#include "host/util/diag.h"
+#include "host/profile/filter.h"
+#include "host/profile/spaces.h"
 #include "host/util/file_ledger.h"
 #include "host/util/paths.h"
 
@@ -11,6 +13,7 @@ struct profile *profile_new(const struct profile_options *options)
     struct profile_state *state = profile->state = xcalloc(1, sizeof(*state));
 
     profile->options = *options;
+    state->filter = filter_new(&options->filter);
 
     /* Readers loop over these by pointer, and C allows no arithmetic on NULL. */
     profile->events = xmalloc(sizeof *profile->events);
@@ -37,16 +40,6 @@ struct profile *profile_new(const struct profile_options *options)
     return profile;
 }
 
-static void forget_log_state(struct profile *profile)
-{
-    struct profile_state *state = profile->state;
-
-    spaces_reset(profile);
-    map_free(&state->counter_by_pmcid);
-    map_free(&state->thread_by_id);
-    map_free(&state->name_by_tid);
-}
-
 void profile_free(struct profile *profile)
 {
     struct profile_state *state = profile->state;
@@ -56,7 +49,9 @@ void profile_free(struct profile *profile)
                       profile->marks,       profile->readings, profile->thread_counts,
                       state->address_cache, state->buckets};
 
-    forget_log_state(profile);
+    spaces_reset(profile);
+    map_free(&state->counter_by_pmcid);
+    filter_free(state->filter);
     for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
         free(arrays[i]);
     array_each (image, &state->images) {
@@ -92,61 +87,40 @@ void profile_on_every_sample(struct profile *profile, profile_sample_hook *hook,
     array_push(&profile->state->hooks, (struct hook){hook, context, true});
 }
 
-void profile_begin_log(struct profile *profile, const char *name)
-{
-    struct profile_state *state = profile->state;
-
-    forget_log_state(profile);
-    *PROFILE_ADD(profile, logs, log_count) = (struct profile_log){
-        .name = intern_copy(&state->strings, name), .cpuid = "", .version = PMCLOG_VERSION_10};
-    profile->quality.closed = false;
-    state->accounted_before = profile->quality.taken;
-    state->taken_by_totals = 0;
-    state->source = SOURCE_NONE;
-    state->emulated = false;
-    state->limits_passed = 0;
-}
-
-void note_limit(struct profile *profile, enum limit limit)
-{
-    static const struct {
-        unsigned most;
-        const char *things;
-    } limits[] = {
-        [LIMIT_CPUS] = {PROFILE_MAX_CPUS, "CPUs"},
-        [LIMIT_EVENTS] = {PROFILE_MAX_EVENTS, "events"},
-        [LIMIT_COUNTERS] = {PROFILE_MAX_COUNTERS, "counters"},
-        [LIMIT_IMAGES] = {PROFILE_MAX_IMAGES, "distinct images"},
-        [LIMIT_MAPPINGS] = {PROFILE_MAX_MAPPINGS, "images mapped at once"},
-        [LIMIT_COST] = {PROFILE_COST_BITS, "bits for the total of an event"},
-    };
-
-    if (!(profile->state->limits_passed >> limit & 1))
-        diag_note("%s: goes past the limit of %u %s, so those records are left out",
-                  current_log(profile)->name, limits[limit].most, limits[limit].things);
-    profile->state->limits_passed |= 1U << limit;
-}
-
-int profile_read_log(struct profile *profile, const char *path)
+bool profile_read_log(struct profile *profile, const char *path, struct error *error)
 {
     struct log_damage *total = &profile->quality.damage;
-    struct log_reader *reader;
-    int status = log_open(path, &reader);
+    struct log_reader *reader = log_open(path, profile->options.run, error);
 
-    if (status)
-        return status;
+    if (!reader)
+        return false;
     ledger_add_input(profile->options.files, path);
     profile_begin_log(profile, path);
-    for (const void *record; (record = log_next(reader));)
+    for (const void *record; !error->status && (record = log_next(reader));)
         profile_add_record(profile, record);
     total->places += log_damage(reader)->places;
     total->skipped_bytes += log_damage(reader)->skipped_bytes;
     total->cut_bytes += log_damage(reader)->cut_bytes;
-    status = log_close(reader);
-    return status == EX_DATAERR ? 0 : status;
+    log_close(reader);
+    return !error->status;
 }
 
 int profile_input_status(const struct profile *profile)
 {
     return profile->quality.damage.skipped_bytes || profile->quality.malformed ? EX_DATAERR : 0;
+}
+
+struct profile_thread profile_process(const struct profile *profile, int32_t pid)
+{
+    uint64_t number = map_get(&profile->state->process_by_pid, (uint32_t)pid);
+    const struct process *process =
+        number ? &profile->state->processes.items[number - 1] : &(struct process){0};
+
+    return (struct profile_thread){
+        .pid = pid, .parent = process->parent, .process_name = process->name};
+}
+
+bool profile_keeps_cpu(const struct profile *profile, uint32_t cpu)
+{
+    return !profile->state->filter || filter_keeps_cpu(profile->state->filter, cpu);
 }

@@ -1,6 +1,6 @@
 #include "host/profile/recorder.h"
 
-#include "host/profile/state.h"
+#include "host/profile/spaces.h"
 #include "host/util/output.h"
 
 struct recorder {

@@ -1,143 +1,59 @@
-/* What each record other than a sample does to the profile. */
-#include <inttypes.h>
-#include <stdio.h>
+#include "host/profile/records.h"
 
 #include "host/log/fields.h"
-#include "host/profile/state.h"
+#include "host/profile/counters.h"
+#include "host/profile/extensions.h"
+#include "host/profile/samples.h"
+#include "host/profile/spaces.h"
 #include "host/util/diag.h"
 
-static const char *keep(struct profile *profile, const char *text)
-{
-    return intern_copy(&profile->state->strings, text);
-}
-
-static uint32_t event_named(struct profile *profile, const char *name)
-{
-    static const char *const sources[] = {"unknown", "pmu", "timer"};
-    const struct profile_state *state = profile->state;
-
-    name = keep(profile, name);
-    for (uint32_t event = 0; event < profile->event_count; event++) {
-        if (profile->events[event].name == name)
-            return event;
-    }
-    if (profile->event_count == PROFILE_MAX_EVENTS) {
-        note_limit(profile, LIMIT_EVENTS);
-        return PROFILE_NONE;
-    }
-    *PROFILE_ADD(profile, events, event_count) = (struct profile_event){
-        .name = name,
-        .source = sources[state->source],
-        .emulated = state->emulated,
-        .sampled = !current_log(profile)->from_agent,
-    };
-    return (uint32_t)profile->event_count - 1;
-}
-
-/* A counter that is declared by number and then by name leaves no event of the first behind. */
-static void forget_stand_in_event(struct profile *profile, uint32_t counter)
-{
-    uint32_t event = profile->counters[counter].event;
-
-    if (event + 1 != profile->event_count || profile->quality.recorded || profile->reading_count ||
-        profile->thread_count_count)
-        return;
-    for (size_t other = profile->counter_count; other--;) {
-        if (other != counter && profile->counters[other].event == event)
-            return;
-    }
-    profile->event_count--;
-}
-
-static uint32_t declare_counter(struct profile *profile, uint32_t pmcid, const char *name)
+static void begin_run(struct profile *profile, const char *name, uint64_t run)
 {
     struct profile_state *state = profile->state;
-    uint64_t number = map_get(&state->counter_by_pmcid, pmcid);
 
-    if (!number && state->counter_by_pmcid.count == PROFILE_MAX_COUNTERS) {
-        note_limit(profile, LIMIT_COUNTERS);
-        return PROFILE_NONE;
-    }
-    if (number)
-        forget_stand_in_event(profile, (uint32_t)number - 1);
-
-    uint32_t event = event_named(profile, name);
-
-    if (event == PROFILE_NONE)
-        return (uint32_t)number - 1;
-    if (!number) {
-        *PROFILE_ADD(profile, counters, counter_count) =
-            (struct profile_counter){.pmcid = pmcid, .log = (uint32_t)profile->log_count - 1};
-        array_add(&state->counters);
-        number = *map_slot(&state->counter_by_pmcid, pmcid) = profile->counter_count;
-    }
-    profile->counters[number - 1].event = event;
-    if (profile->counters[number - 1].period && profile->events[event].unit == PROFILE_UNIT_SAMPLES)
-        profile->events[event].unit = PROFILE_UNIT_EVENTS;
-    return (uint32_t)number - 1;
+    *PROFILE_ADD(profile, logs, log_count) = (struct profile_log){
+        .name = keep_text(profile, name), .run = run, .cpuid = "", .version = PMCLOG_VERSION_10};
+    profile->quality.closed = false;
+    state->accounted_before = profile->quality.taken;
+    state->taken_by_totals = 0;
+    state->source = SOURCE_NONE;
+    state->format_version = EXTENSION_VERSION;
+    state->emulated = state->initialized = false;
+    state->limits_passed = 0;
+    set_ending(profile, &(struct extension_exit){0});
 }
 
-uint32_t counter_of(struct profile *profile, uint32_t pmcid)
+static void forget_declarations(struct profile *profile)
 {
-    uint64_t number = map_get(&profile->state->counter_by_pmcid, pmcid);
-    char name[16];
-
-    if (number)
-        return (uint32_t)number - 1;
-    snprintf(name, sizeof(name), "pmc-%" PRIx32, pmcid);
-    return declare_counter(profile, pmcid, name);
+    spaces_reset(profile);
+    map_free(&profile->state->counter_by_pmcid);
 }
 
-static void allocate(struct profile *profile, const struct pmclog_allocate *record)
+void profile_begin_log(struct profile *profile, const char *name)
 {
-    struct field_text name;
-    bool by_number = record->header.type == PMCLOG_ALLOCATE;
-    uint64_t known = by_number ? map_get(&profile->state->counter_by_pmcid, record->pmcid) : 0;
-    uint32_t index =
-        known ? (uint32_t)known - 1
-              : declare_counter(profile, record->pmcid, record_event_name(&name, &record->header));
-
-    profile->quality.malformed += index == PROFILE_NONE;
-    if (index == PROFILE_NONE || !by_number)
-        return;
-    profile->counters[index].event_code = record->event;
-    profile->counters[index].period = record->period;
-    if (record->period)
-        profile->events[profile->counters[index].event].unit = PROFILE_UNIT_EVENTS;
-}
-
-uint32_t thread_of(struct profile *profile, int32_t pid, uint32_t tid)
-{
-    struct profile_state *state = profile->state;
-    const struct process *process = process_of(profile, pid);
-    const char *name = (const char *)(uintptr_t)map_get(&state->name_by_tid, tid);
-    uint64_t *number = map_slot(&state->thread_by_id, map_pair((uint32_t)pid, tid));
-
-    if (!*number || profile->threads[*number - 1].name != name ||
-        profile->threads[*number - 1].process_name != process->name) {
-        *PROFILE_ADD(profile, threads, thread_count) =
-            (struct profile_thread){pid, tid, process->parent, name, process->name};
-        *number = profile->thread_count;
-    }
-    return (uint32_t)*number - 1;
+    forget_declarations(profile);
+    begin_run(profile, name, MAX(profile->options.run, 1U));
 }
 
 static void initialize(struct profile *profile, const struct pmclog_initialize *record)
 {
     struct field_text cpuid;
-
-    /* The target started again, without closing its last log. */
-    if (current_log(profile)->from_agent)
-        profile_begin_log(profile, current_log(profile)->name);
-
     struct profile_log *log = current_log(profile);
 
+    if (profile->state->initialized || log->closed || log->recorded) {
+        /* FreeBSD's reader keeps what was declared, unless the log was closed. */
+        if (log->from_agent || log->closed)
+            forget_declarations(profile);
+        begin_run(profile, log->name, log->run + 1);
+        log = current_log(profile);
+    }
+    profile->state->initialized = true;
     log->version = record->version;
     log->tsc_hz = record->tsc_hz;
     log->wall_seconds = record->seconds;
     log->first_tsc = log->last_tsc = record->header.tsc;
-    log->cpuid =
-        keep(profile, record_text(&cpuid, &record->header, record->cpuid, sizeof(record->cpuid)));
+    log->cpuid = keep_text(
+        profile, record_text(&cpuid, &record->header, record->cpuid, sizeof(record->cpuid)));
     if (!profile->options.quiet && record->version >> 24 != 9 && record->version >> 24 != 10)
         diag_warn("%s: has version %u.%u, and is read as if it had 9.3 or 10.0", log->name,
                   record->version >> 24, record->version >> 16 & 0xFF);
@@ -245,7 +161,8 @@ bool profile_add_record(struct profile *profile, const void *bytes)
         profile->quality.malformed++;
         return false;
     }
-    log->last_tsc = MAX(log->last_tsc, record->tsc);
+    if (record->type != PMCLOG_INITIALIZE) /* its time is that of the next run */
+        log->last_tsc = MAX(log->last_tsc, record->tsc);
     switch (record->type) {
     case PMCLOG_CALLCHAIN:
         return add_sample(profile, bytes);
@@ -254,7 +171,7 @@ bool profile_add_record(struct profile *profile, const void *bytes)
         break;
     case PMCLOG_ALLOCATE:
     case PMCLOG_ALLOCATE_NAMED:
-        allocate(profile, bytes);
+        add_allocation(profile, bytes);
         break;
     case PMCLOG_MAP_IN:
         map_in(profile, bytes);
@@ -270,10 +187,10 @@ bool profile_add_record(struct profile *profile, const void *bytes)
         break;
     case PMCLOG_THREAD_CREATE:
         *map_slot(&profile->state->name_by_tid, thread->tid) =
-            (uintptr_t)keep(profile, RECORD_NAME(&name, thread));
+            (uintptr_t)keep_text(profile, RECORD_NAME(&name, thread));
         break;
     case PMCLOG_PROCESS_CREATE:
-        process_of(profile, process->pid)->name = keep(profile, RECORD_NAME(&name, process));
+        process_of(profile, process->pid)->name = keep_text(profile, RECORD_NAME(&name, process));
         break;
     case PMCLOG_DROP:
         drop(profile, bytes);

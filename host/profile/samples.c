@@ -1,6 +1,11 @@
-/* The path that every sample takes. */
+#include "host/profile/samples.h"
+
+#include "host/profile/bounds.h"
+#include "host/profile/counters.h"
 #include "host/profile/filter.h"
-#include "host/profile/state.h"
+#include "host/profile/frames.h"
+#include "host/profile/locations.h"
+#include "host/profile/spaces.h"
 #include "host/util/hash.h"
 
 /* What tells stacks apart starts at `thread`, and runs to the end. */
@@ -189,10 +194,11 @@ bool add_sample(struct profile *profile, const struct pmclog_callchain *record)
     }
     profile->quality.taken++;
     profile->quality.recorded++;
+    current_log(profile)->recorded++;
     profile->cpu_count = MAX(profile->cpu_count, cpu + 1);
     find_locations(profile, record, depth, locations);
 
-    bool needs_thread = profile->options.filter || (profile->options.detail & PROFILE_BY_THREAD);
+    bool needs_thread = profile->state->filter || (profile->options.detail & PROFILE_BY_THREAD);
     struct profile_sample sample = {
         .tsc = record->header.tsc,
         .cost = cost,
@@ -208,10 +214,12 @@ bool add_sample(struct profile *profile, const struct pmclog_callchain *record)
         .locations = locations,
         .record = record,
     };
-    bool kept = !profile->options.filter || filter_keeps(profile->options.filter, profile, &sample);
+    bool kept = !profile->state->filter || filter_keeps(profile->state->filter, profile, &sample);
 
     if (kept)
         count_sample(profile, &sample);
+    if (kept && (profile->options.detail & PROFILE_LINES))
+        profile_read_sources(profile);
     array_each (hook, &profile->state->hooks) {
         if (kept || hook->unfiltered)
             hook->call(hook->context, &sample);

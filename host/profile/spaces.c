@@ -1,5 +1,6 @@
-/* What is mapped where, at this point of the log. */
-#include "host/profile/state.h"
+#include "host/profile/spaces.h"
+
+#include "host/profile/bounds.h"
 
 struct process *process_of(struct profile *profile, int32_t pid)
 {
@@ -13,14 +14,20 @@ struct process *process_of(struct profile *profile, int32_t pid)
     return &state->processes.items[*number - 1];
 }
 
-struct profile_thread profile_process(const struct profile *profile, int32_t pid)
+uint32_t thread_of(struct profile *profile, int32_t pid, uint32_t tid)
 {
-    uint64_t number = map_get(&profile->state->process_by_pid, (uint32_t)pid);
-    const struct process *process =
-        number ? &profile->state->processes.items[number - 1] : &(struct process){0};
+    struct profile_state *state = profile->state;
+    const struct process *process = process_of(profile, pid);
+    const char *name = (const char *)(uintptr_t)map_get(&state->name_by_tid, tid);
+    uint64_t *number = map_slot(&state->thread_by_id, map_pair((uint32_t)pid, tid));
 
-    return (struct profile_thread){
-        .pid = pid, .parent = process->parent, .process_name = process->name};
+    if (!*number || profile->threads[*number - 1].name != name ||
+        profile->threads[*number - 1].process_name != process->name) {
+        *PROFILE_ADD(profile, threads, thread_count) =
+            (struct profile_thread){pid, tid, process->parent, name, process->name};
+        *number = profile->thread_count;
+    }
+    return (uint32_t)*number - 1;
 }
 
 struct space *space_of(struct profile *profile, int32_t pid)
@@ -134,6 +141,8 @@ void spaces_reset(struct profile *profile)
         array_free(&process->space.mappings);
     array_free(&state->processes);
     map_free(&state->process_by_pid);
+    map_free(&state->thread_by_id);
+    map_free(&state->name_by_tid);
     array_free(&state->kernel.mappings);
     state->kernel.tag = ++state->last_tag;
 }

@@ -2,8 +2,7 @@
 #ifndef HOST_PROFILE_STATE_H
 #define HOST_PROFILE_STATE_H
 
-#include "format/extension.h"
-#include "host/profile/profile.h"
+#include "host/profile/model.h"
 #include "host/symbols/symbols.h"
 #include "host/util/array.h"
 #include "host/util/intern.h"
@@ -41,7 +40,7 @@ enum {
 };
 
 struct location_state {
-    uint32_t first_frame, frame_count; /* 0 frames until they are asked for */
+    uint32_t first_frame, frame_count; /* in `frames` */
     uint32_t stand_in;                 /* the first location seen in its function */
 };
 
@@ -56,17 +55,9 @@ struct process {
     int32_t parent;
 };
 
-enum limit {
-    LIMIT_CPUS,
-    LIMIT_EVENTS,
-    LIMIT_COUNTERS,
-    LIMIT_IMAGES,
-    LIMIT_MAPPINGS,
-    LIMIT_COST,
-};
-
 struct profile_state {
     struct symbols *symbols;
+    struct sample_filter *filter; /* NULL keeps every sample */
     struct intern strings;
     ARRAY(struct hook {
         profile_sample_hook *call;
@@ -81,7 +72,8 @@ struct profile_state {
     ARRAY(struct process) processes;
     uint64_t accounted_before, taken_by_totals;
     enum sample_source source;
-    bool emulated;
+    unsigned format_version;
+    bool emulated, initialized;
     unsigned limits_passed; /* a bit for each enum limit */
 
     size_t closed_logs;
@@ -96,6 +88,7 @@ struct profile_state {
     ARRAY(struct location_state) locations;
     ARRAY(uint32_t) stand_ins; /* by function, plus 1 */
     ARRAY(struct profile_frame) frames;
+    uint32_t sources_read; /* for so many locations */
     ARRAY(struct counter_state) counters;
 
     struct pool stack_storage;
@@ -110,31 +103,15 @@ static inline struct profile_log *current_log(struct profile *profile)
     return &profile->logs[profile->log_count - 1];
 }
 
-/* profile.c: says once for each log why records are being left out. */
-void note_limit(struct profile *profile, enum limit limit);
+static inline const char *keep_text(struct profile *profile, const char *text)
+{
+    return intern_copy(&profile->state->strings, text);
+}
 
-/* spaces.c */
-bool space_has_room(struct profile *profile, int32_t pid); /* else it counts a record as left out */
-struct process *process_of(struct profile *profile, int32_t pid);
-struct space *space_of(struct profile *profile, int32_t pid);
-void space_map(struct profile *profile, int32_t pid, struct image_mapping place, uint64_t tsc);
-void space_unmap(struct profile *profile, int32_t pid, uint64_t start, uint64_t end, uint64_t tsc);
-void space_fork(struct profile *profile, int32_t parent, int32_t child);
-const struct mapping *space_find(const struct space *space, uint64_t address);
-void spaces_reset(struct profile *profile);
-
-/* locations.c: `caller` is the return address in the next frame, or 0. */
-uint32_t locate(struct profile *profile, const struct space *space, uint64_t address,
-                uint64_t caller);
-
-/* samples.c */
-bool add_sample(struct profile *profile, const struct pmclog_callchain *record);
-
-/* extensions.c: false if the record is malformed. */
-bool add_extension(struct profile *profile, const struct extension_header *record);
-
-/* records.c: an undeclared counter gets a name from its pmcid. PROFILE_NONE past the limit. */
-uint32_t counter_of(struct profile *profile, uint32_t pmcid);
-uint32_t thread_of(struct profile *profile, int32_t pid, uint32_t tid);
+static inline uint32_t add_function(struct profile *profile, struct profile_function function)
+{
+    *PROFILE_ADD(profile, functions, function_count) = function;
+    return (uint32_t)profile->function_count - 1;
+}
 
 #endif

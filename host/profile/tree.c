@@ -26,7 +26,7 @@ struct group {
 };
 
 struct walk {
-    struct profile *profile;
+    const struct profile *profile;
     const struct tree_options *options;
     tree_visitor *visit;
     void *context;
@@ -214,8 +214,8 @@ static void visit_children(struct walk *walk, const struct group *parent, uint32
     walk->groups.count = base;
 }
 
-void tree_walk(struct profile *profile, const struct tree_options *options, tree_visitor *visit,
-               void *context)
+void tree_walk(const struct profile *profile, const struct tree_options *options,
+               tree_visitor *visit, void *context)
 {
     struct walk walk = {.profile = profile, .options = options, .visit = visit, .context = context};
     struct group root = {0};

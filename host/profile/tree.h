@@ -38,7 +38,7 @@ struct tree_node {
 typedef bool tree_visitor(void *context, const struct tree_node *node);
 
 /* Needs PROFILE_STACKS. */
-void tree_walk(struct profile *profile, const struct tree_options *options, tree_visitor *visit,
-               void *context);
+void tree_walk(const struct profile *profile, const struct tree_options *options,
+               tree_visitor *visit, void *context);
 
 #endif

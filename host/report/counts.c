@@ -35,7 +35,8 @@ bool count_rounds_advance(struct count_rounds *rounds, const struct pmclog_heade
     if (reading->event >= MAX_EVENTS)
         return false;
     total->event_count = MIN(profile->event_count, (size_t)MAX_EVENTS);
-    total->cpu_count = MAX(MIN(profile->cpu_count, (uint32_t)MAX_CPUS), reading->cpu + 1U);
+    total->cpu_count =
+        MAX(MIN(profile->cpu_count, (uint32_t)MAX_CPUS), reading->final ? 0 : profile->cpu_limit);
     for (size_t event = 0; event < total->event_count; event++)
         total->names[event] = profile->events[event].name;
     total->values[reading->cpu][reading->event] = reading->value;

@@ -6,7 +6,8 @@
 #include "host/util/escape.h"
 
 enum {
-    IMAGES_NAMED = 3
+    IMAGES_NAMED = 3,
+    RUNS_LISTED = 10,
 };
 static const double NOTABLE_PERCENT = 1;
 
@@ -72,42 +73,137 @@ char *describe_samples(const struct profile_quality *quality)
     return output_take(&out);
 }
 
-static void add_ending(struct output *out, const struct profile_log *log)
+char *describe_log(const struct profile *profile, const struct profile_log *log)
 {
-    if (log->ending == PROFILE_ENDING_EXIT_BOOT_SERVICES)
-        output_text(out, ", until ExitBootServices");
-    else if (log->ending == PROFILE_ENDING_RESET)
-        output_text(out, ", until the machine was reset");
-    else if (log->ending == PROFILE_ENDING_STOPPED)
-        output_text(out, ", until stopped");
-    else if (log->ending == PROFILE_ENDING_RETURNED && log->exit_status)
-        output_printf(out, ", until the target failed with status 0x%" PRIx64, log->exit_status);
-    else if (log->ending == PROFILE_ENDING_RETURNED)
-        output_text(out, ", until the target returned");
+    const bool has_next = log + 1 < profile->logs + profile->log_count && log[1].run > log->run;
+    struct output out = {0};
+
+    output_escaped(&out, log->name, ESCAPE_TEXT);
+    if (log->run > 1 || has_next)
+        output_printf(&out, ", run %" PRIu64, log->run);
+    return output_take(&out);
 }
 
-char *describe_run(const struct profile *profile)
+void text_list_free(text_list *lines)
 {
-    struct output out = {0};
-    uint32_t cpus = MAX(profile->cpu_count, 1U);
+    array_each (line, lines)
+        free(*line);
+    array_free(lines);
+}
 
-    if (profile->log_count == 1) {
-        const struct profile_log *log = &profile->logs[0];
-        uint64_t ticks = log->last_tsc - MIN(log->first_tsc, log->last_tsc);
+static void add_duration(struct output *out, const struct profile_log *log)
+{
+    uint64_t ticks = log->last_tsc - MIN(log->first_tsc, log->last_tsc);
 
-        output_text(&out, amount_of_ticks(ticks, log->tsc_hz).text);
-    } else {
-        output_printf(&out, "%zu logs merged,", profile->log_count);
+    output_text(out, amount_of_ticks(ticks, log->tsc_hz).text);
+}
+
+static void add_ending(struct output *out, const struct profile_log *log)
+{
+    const uint32_t reason = log->ending.exit.reason;
+
+    if (reason == EXIT_BOOT_SERVICES) {
+        output_text(out, ", until ExitBootServices");
+    } else if (reason == EXIT_STOPPED) {
+        output_text(out, ", until stopped");
+    } else if (reason == EXIT_DURATION) {
+        output_text(out, ", until stopped at the time asked for");
+    } else if (reason) {
+        output_text(out, ", until the target ");
+        output_escaped(out, log->ending.text, ESCAPE_TEXT);
     }
-    output_printf(&out, " on %" PRIu32 " CPU%s", cpus, cpus == 1 ? "" : "s");
+    if (log->whole_boot)
+        output_printf(out, "; %s of the boot went by before the agent started",
+                      amount_of_ticks(log->first_tsc, log->tsc_hz).text);
+    if (!log->closed)
+        output_text(out, "; incomplete: no close record");
+}
+
+static bool is_listed(const struct profile *profile, const struct profile_log *log, size_t listed)
+{
+    return listed < RUNS_LISTED && (profile->log_count <= RUNS_LISTED || log->ending.is_bad);
+}
+
+static char *describe_all_runs(const struct profile *profile)
+{
+    const uint32_t cpus = MAX(profile->cpu_count, 1U);
+    size_t failed = 0, unclosed = 0, later = 0;
+    struct output out = {0};
+
     if (profile->log_count == 1)
-        add_ending(&out, &profile->logs[0]);
-    if (profile->log_count == 1 && profile->logs[0].whole_boot)
-        output_printf(&out, "; %s of the boot went by before the agent started",
-                      amount_of_ticks(profile->logs[0].first_tsc, profile->logs[0].tsc_hz).text);
-    if (!profile->quality.closed)
-        output_text(&out, "; incomplete: no close record");
+        add_duration(&out, profile->logs);
+    else
+        output_printf(&out, "%zu runs merged,", profile->log_count);
+    output_printf(&out, " on %" PRIu32 " CPU%s", cpus, cpus == 1 ? "" : "s");
+    if (profile->log_count == 1) {
+        add_ending(&out, profile->logs);
+        return output_take(&out);
+    }
+    for (size_t i = 0; i < profile->log_count; i++) {
+        failed += profile->logs[i].ending.is_bad;
+        unclosed += !profile->logs[i].closed;
+        later += i && profile->logs[i].run > profile->logs[i - 1].run;
+    }
+    add_any(&out, failed, "failed", 0);
+    add_any(&out, unclosed, "incomplete", 0);
+    output_text(&out, later ? "; --run N chooses one" : "");
     return output_take(&out);
+}
+
+text_list describe_runs(const struct profile *profile)
+{
+    text_list lines = {0};
+
+    array_push(&lines, describe_all_runs(profile));
+    for (size_t i = 0; profile->log_count > 1 && i < profile->log_count; i++) {
+        const struct profile_log *log = &profile->logs[i];
+        struct output out = {0};
+
+        if (!is_listed(profile, log, lines.count - 1))
+            continue;
+
+        char *name = describe_log(profile, log);
+
+        output_printf(&out, "%s: %" PRIu64 " samples in ", name, log->recorded);
+        add_duration(&out, log);
+        add_ending(&out, log);
+        array_push(&lines, output_take(&out));
+        free(name);
+    }
+    return lines;
+}
+
+void write_runs(struct output *out, const struct profile *profile, const char *prefix)
+{
+    text_list lines = describe_runs(profile);
+
+    array_each (line, &lines)
+        output_printf(out, "%s%s\n", prefix, *line);
+    text_list_free(&lines);
+}
+
+text_list describe_endings(const struct profile *profile, bool only_bad)
+{
+    text_list lines = {0};
+
+    for (size_t i = 0; i < profile->log_count; i++) {
+        const struct profile_log *log = &profile->logs[i];
+        const bool is_cut_short = log->from_agent && !log->closed;
+        const bool is_wanted =
+            log->ending.is_bad || (!only_bad && (log->ending.exit.reason || is_cut_short));
+
+        if (!is_wanted || !is_listed(profile, log, lines.count))
+            continue;
+
+        char *name = describe_log(profile, log), *text = escape_copy(log->ending.text, ESCAPE_TEXT);
+
+        array_push(&lines,
+                   xasprintf("%s: the %s %s%s", name, log->ending.exit.reason ? "target" : "log",
+                             text, is_cut_short ? "; incomplete: no close record" : ""));
+        free(name);
+        free(text);
+    }
+    return lines;
 }
 
 char *describe_missing_symbols(const struct profile *profile, const struct ranking *ranking)

@@ -12,10 +12,27 @@ char *describe_event(const struct profile_event *event);
 /* "20000 taken, 0 dropped, 12 unresolved (0.1%)", and any other losses. */
 char *describe_samples(const struct profile_quality *quality);
 
-/* "8.12 s on 2 CPUs, until ExitBootServices" */
-char *describe_run(const struct profile *profile);
+/* "boot.pmclog", or "boot.pmclog, run 2" if the file has several. */
+char *describe_log(const struct profile *profile, const struct profile_log *log);
 
 /* Which images need symbols and how to supply them; NULL if that would change little. */
 char *describe_missing_symbols(const struct profile *profile, const struct ranking *ranking);
+
+/* Escaped lines. */
+typedef ARRAY(char *) text_list;
+
+void text_list_free(text_list *lines);
+
+/*
+ * "8.12 s on 2 CPUs, until ExitBootServices". With several runs a line for each follows; with very
+ * many, only for the first that failed.
+ */
+text_list describe_runs(const struct profile *profile);
+
+/* The same lines, each after `prefix`. */
+void write_runs(struct output *out, const struct profile *profile, const char *prefix);
+
+/* "boot.pmclog: the target timed out", for those of the same runs whose log says how they ended. */
+text_list describe_endings(const struct profile *profile, bool only_bad);
 
 #endif

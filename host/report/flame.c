@@ -10,7 +10,8 @@
 enum {
     WIDTH = 1200,
     MARGIN = 10,
-    HEADING = 56,
+    TITLE = 42,
+    NOTE = 14,
     ROW = 17,
 };
 
@@ -28,7 +29,7 @@ struct layout {
     ARRAY(struct box) boxes;
     ARRAY(double) next_left; /* by depth */
     uint64_t total;
-    size_t rows;
+    size_t rows, heading;
 };
 
 uint32_t image_colour(const struct profile *profile, uint32_t image)
@@ -90,7 +91,7 @@ static void write_box(struct output *out, const struct layout *layout, const str
 {
     const struct profile *profile = layout->selection.profile;
     const char *name = profile->functions[box->function].name;
-    size_t top = HEADING + (layout->rows - 1 - box->depth) * ROW;
+    size_t top = layout->heading + (layout->rows - 1 - box->depth) * ROW;
 
     output_text(out, "<g><title>");
     output_escaped(out, name, ESCAPE_HTML);
@@ -112,7 +113,7 @@ static void write_box(struct output *out, const struct layout *layout, const str
 void flame_write(struct output *out, const struct selection *selection,
                  const struct flame_style *style)
 {
-    struct layout layout = {.selection = *selection};
+    struct layout layout = {.selection = *selection, .heading = TITLE + style->notes.count * NOTE};
     const struct profile *profile = selection->profile;
 
     if (selection->event != PROFILE_NONE)
@@ -125,10 +126,13 @@ void flame_write(struct output *out, const struct selection *selection,
                   "font-family=\"monospace\" font-size=\"11\">\n"
                   "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<text x=\"%d\" y=\"24\" "
                   "font-size=\"16\">",
-                  WIDTH, HEADING + layout.rows * ROW + MARGIN, MARGIN);
+                  WIDTH, layout.heading + layout.rows * ROW + MARGIN, MARGIN);
     output_escaped(out, style->title, ESCAPE_HTML);
-    output_printf(out, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">", MARGIN);
-    output_escaped(out, style->subtitle, ESCAPE_HTML);
+    for (size_t i = 0; i < style->notes.count; i++) {
+        output_printf(out, "</text>\n<text x=\"%d\" y=\"%zu\" fill=\"#555\">", MARGIN,
+                      TITLE + i * NOTE);
+        output_escaped(out, style->notes.items[i], ESCAPE_HTML);
+    }
     output_text(out, "</text>\n");
     array_each (box, &layout.boxes)
         write_box(out, &layout, box,

@@ -2,15 +2,17 @@
 #ifndef HOST_REPORT_FLAME_H
 #define HOST_REPORT_FLAME_H
 
+#include "host/report/facts.h"
 #include "host/report/selection.h"
 #include "host/util/output.h"
 
 struct flame_style {
-    const char *title, *subtitle;
+    const char *title;
+    text_list notes; /* the lines below it */
 
     /* If set, gives a function's colour as 0xRRGGBB; otherwise each image has one. */
-    uint32_t (*colour)(void *context, uint32_t function);
-    void *context;
+    uint32_t (*colour)(const void *context, uint32_t function);
+    const void *context;
 };
 
 void flame_write(struct output *out, const struct selection *selection,

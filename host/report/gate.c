@@ -3,11 +3,12 @@
 #include <inttypes.h>
 
 #include "host/report/amount.h"
+#include "host/report/facts.h"
 #include "host/util/diag.h"
 
 static const char *profile_name(const struct profile *profile)
 {
-    return profile->log_count == 1 ? profile->logs[0].name : "the merged profile";
+    return profile->logs[0].name;
 }
 
 static bool has_enough_samples(const struct profile *profile, uint64_t wanted)
@@ -34,9 +35,13 @@ static bool is_whole(const struct profile *profile)
     for (size_t i = 0; i < profile->log_count; i++) {
         if (profile->logs[i].closed)
             continue;
+
+        char *name = describe_log(profile, &profile->logs[i]);
+
         diag_note("%s: ends without its close record, so the rest of the run is missing "
                   "(--allow-unclosed accepts this)",
-                  profile->logs[i].name);
+                  name);
+        free(name);
         whole = false;
     }
     return whole;
@@ -83,4 +88,16 @@ int quality_gate(const struct profile *profile, const struct quality_limits *lim
     passes &= is_within(profile, quality->cut, quality->kept, limits->max_cut, "have a cut stack",
                         "--max-cut", "");
     return passes ? 0 : EX_FAILED;
+}
+
+bool runs_ended_well(const struct profile *profile)
+{
+    text_list lines = describe_endings(profile, true);
+    const bool ended_well = !lines.count;
+
+    array_each (line, &lines)
+        diag_note("%s, so its profile may be of a part of the work (--allow-failed accepts this)",
+                  *line);
+    text_list_free(&lines);
+    return ended_well;
 }

@@ -22,4 +22,7 @@ struct quality_limits {
 /* Returns 0, or EX_FAILED after a message for each limit that the profile breaks. */
 int quality_gate(const struct profile *profile, const struct quality_limits *limits);
 
+/* False, after a message, if a run crashed, failed, was reset, timed out or was interrupted. */
+bool runs_ended_well(const struct profile *profile);
+
 #endif

@@ -1,14 +1,9 @@
-/*
- * A plugin makes one kind of report from the profile. It registers itself with REGISTER_PLUGIN.
- * A report set runs any number of plugins over one pass of the records:
- *
- *     report_set_new, report_set_add..., report_set_start,
- *     profile_read_log... (or profile_begin_log and profile_add_record...), report_set_finish
- */
+/* A plugin makes one kind of report from the profile. It registers itself with REGISTER_PLUGIN. */
 #ifndef HOST_REPORT_PLUGIN_H
 #define HOST_REPORT_PLUGIN_H
 
 #include "host/profile/profile.h"
+#include "host/util/error.h"
 
 struct output;
 
@@ -29,7 +24,7 @@ struct report_options {
 struct report {
     const struct plugin *plugin;
     const struct report_options *options;
-    struct profile *profile;
+    const struct profile *profile;
     const char *path;   /* where it goes; "-" is standard output */
     struct output *out; /* open on `path`, unless the plugin writes a folder */
     struct error *error;
@@ -42,17 +37,18 @@ struct plugin {
     const char *summary; /* a few words, for --help */
     unsigned detail;     /* enum profile_detail: what it needs the profile to keep */
     bool writes_folder;
-    bool binary; /* its output is refused on a terminal */
+    bool shows_ending; /* else the format has no place for it, and it goes to standard error */
+    bool binary;       /* its output is refused on a terminal */
     size_t state_size;
 
-    /* Before the first record. Returns 0, or an exit status after a message. */
-    int (*init)(struct report *report);
+    /* Before the first record. A failure goes into the report's error. */
+    bool (*init)(struct report *report);
 
     /* For each sample that passed the filter, in the order of the log. */
     void (*process)(struct report *report, const struct profile_sample *sample);
 
-    /* After the last record. Returns as init does; the runner checks for write errors. */
-    int (*write)(struct report *report);
+    /* After the last record. Fails as init does; the runner checks for write errors. */
+    bool (*write)(struct report *report);
 
     /* Frees what the state points to. Always called, even if init never was. */
     void (*shutdown)(struct report *report);
@@ -61,30 +57,5 @@ struct plugin {
 #define REGISTER_PLUGIN(plugin_name)                                                               \
     static const struct plugin *const plugin_name##_entry                                          \
         __attribute__((used, section("pmckit_plugins"))) = &(plugin_name)
-
-/* NULL, after a message that lists the formats, if there is no such plugin. */
-const struct plugin *plugin_find(const char *format);
-
-/* The plugins in the order of their names; NULL past the last. */
-const struct plugin *plugin_at(size_t index);
-
-struct report_set;
-
-/* `options` must outlive the set. */
-struct report_set *report_set_new(const struct report_options *options, struct error *error);
-void report_set_add(struct report_set *set, const struct plugin *plugin, const char *path);
-
-/*
- * Makes the profile, with the detail that the plugins need added to `options`, and starts each
- * plugin. Returns 0 or an exit status.
- */
-int report_set_start(struct report_set *set, const struct profile_options *options,
-                     struct profile **profile);
-
-/* Writes every report, even if one fails. Returns 0 or the first failure's exit status. */
-int report_set_finish(struct report_set *set);
-
-/* Frees the set and its profile. */
-void report_set_free(struct report_set *set);
 
 #endif

@@ -55,7 +55,7 @@ static void finish_list(ranked_list *list, const struct profile *profile, bool o
 
 void ranking_build(struct ranking *ranking, const struct selection *selection)
 {
-    struct profile *profile = selection->profile;
+    const struct profile *profile = selection->profile;
     uint32_t functions[PROFILE_MAX_FRAMES];
 
     *ranking = (struct ranking){0};

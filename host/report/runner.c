@@ -1,6 +1,6 @@
-/* Finds plugins, and runs a set of them over one profile. */
-#include "host/report/plugin.h"
+#include "host/report/runner.h"
 
+#include "host/report/facts.h"
 #include "host/util/array.h"
 #include "host/util/diag.h"
 #include "host/util/output.h"
@@ -33,15 +33,9 @@ const struct plugin *plugin_at(size_t index)
 const struct plugin *plugin_find(const char *format)
 {
     const struct plugin *plugin;
-    struct output known = {0};
 
     for (size_t i = 0; (plugin = plugin_at(i)) && strcasecmp(plugin->format, format) != 0; i++)
-        output_printf(&known, "%s%s", i ? ", " : "", plugin->format);
-
-    char *names = output_take(&known);
-    if (!plugin)
-        diag_note("there is no format '%s'; the formats are %s", format, names);
-    free(names);
+        continue;
     return plugin;
 }
 
@@ -81,7 +75,7 @@ static bool follows_another(const struct report_set *set, const struct report *r
     return false;
 }
 
-static int start(struct report_set *set, struct report *report)
+static bool start(struct report_set *set, struct report *report)
 {
     const struct plugin *plugin = report->plugin;
 
@@ -91,22 +85,20 @@ static int start(struct report_set *set, struct report *report)
         report->out = xcalloc(1, sizeof(*report->out));
         if (!follows_another(set, report) &&
             !output_open(report->out, report->path, set->profile->options.files, set->error))
-            return set->error->status;
-        if (plugin->binary && report->out->file && output_is_terminal(report->out)) {
-            diag_note("the %s format is binary: name a file with -o", plugin->format);
-            return EX_USAGE;
-        }
+            return false;
+        if (plugin->binary && output_is_terminal(report->out))
+            return error_set(set->error, EX_USAGE, "the %s format is binary: name a file with -o",
+                             plugin->format);
     }
     if (plugin->process)
         profile_on_sample(set->profile, process, report);
-    return plugin->init ? plugin->init(report) : 0;
+    return !plugin->init || plugin->init(report);
 }
 
 int report_set_start(struct report_set *set, const struct profile_options *options,
                      struct profile **profile)
 {
     struct profile_options needed = *options;
-    int status = 0;
 
     array_each (report, &set->reports)
         needed.detail |= report->plugin->detail;
@@ -116,49 +108,57 @@ int report_set_start(struct report_set *set, const struct profile_options *optio
         needed.detail |= PROFILE_BY_CPU;
     *profile = set->profile = profile_new(&needed);
 
-    array_each (report, &set->reports)
-        status = status ? status : start(set, report);
-    return status;
-}
-
-static int write_report(struct report *report)
-{
-    return report->plugin->write(report);
+    array_each (report, &set->reports) {
+        if (!start(set, report))
+            return set->error->status;
+    }
+    return 0;
 }
 
 /* Writes `first` and the later reports that share its path. */
-static int write_path(struct report_set *set, struct report *first)
+static bool write_path(struct report_set *set, struct report *first)
 {
-    int status = write_report(first);
+    bool succeeded = first->plugin->write(first);
 
     for (struct report *later = first + 1; later <= &array_last(&set->reports); later++) {
         if (!later->out || strcmp(later->path, first->path) != 0)
             continue;
-
-        int later_status = write_report(later);
-        status = status ? status : later_status;
+        succeeded &= later->plugin->write(later);
         output_bytes(first->out, later->out->buffer, later->out->used);
     }
     /* A report that failed before it wrote anything leaves an earlier file as it was. */
-    if ((!status || first->out->used) && !output_close(first->out))
-        return set->error->status;
-    return status;
+    if (succeeded || first->out->used)
+        succeeded &= output_close(first->out);
+    return succeeded;
+}
+
+/* pmcstat says nothing of a run that went well. */
+static void note_endings(const struct report_set *set)
+{
+    text_list lines = describe_endings(set->profile, set->options->pmcstat);
+
+    array_each (line, &lines)
+        diag_note("%s", *line);
+    text_list_free(&lines);
 }
 
 int report_set_finish(struct report_set *set)
 {
-    int status = 0;
+    const struct profile_options *options = &set->profile->options;
+    bool succeeded = true, all_show_ending = true;
 
+    if ((options->detail & PROFILE_STACKS) && !options->no_inline && !set->options->pmcstat)
+        profile_read_sources(set->profile);
     array_each (report, &set->reports) {
-        int report_status = 0;
-
         if (!report->out)
-            report_status = write_report(report);
+            succeeded &= report->plugin->write(report);
         else if (!follows_another(set, report))
-            report_status = write_path(set, report);
-        status = status ? status : report_status;
+            succeeded &= write_path(set, report);
+        all_show_ending &= report->plugin->shows_ending;
     }
-    return status;
+    if (!all_show_ending)
+        note_endings(set);
+    return succeeded ? 0 : set->error->status;
 }
 
 void report_set_free(struct report_set *set)

@@ -7,7 +7,7 @@
 #define EVERY_CPU PROFILE_NONE
 
 struct selection {
-    struct profile *profile;
+    const struct profile *profile;
     uint32_t event;
     uint32_t cpu;     /* one CPU needs PROFILE_BY_CPU */
     size_t max_depth; /* 0 for all; a stack that is shortened counts as cut */

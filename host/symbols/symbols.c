@@ -39,17 +39,13 @@ struct symbols {
 struct symbols *symbols_create(const struct symbols_options *options)
 {
     struct symbols *symbols = xcalloc(1, sizeof(*symbols));
-    struct stat status;
 
     symbols->root = xstrdup(options->root ? options->root : "");
     symbols->quiet = options->quiet;
     symbols->search =
         (struct search){.names = &symbols->names, .quiet = options->quiet, .files = options->files};
-    for (size_t i = 0; i < options->path_count; i++) {
-        if (stat(options->paths[i], &status) != 0)
-            diag_fail(EX_NOINPUT, "%s: cannot read symbols: %m", options->paths[i]);
+    for (size_t i = 0; i < options->path_count; i++)
         search_add(&symbols->search, options->paths[i], true);
-    }
     if (options->target) {
         char *folder = path_folder(options->target);
 

@@ -24,7 +24,7 @@ struct symbols_options {
     struct file_ledger *files; /* gets each file that is used; may be NULL */
 };
 
-/* Copies the options. Fails with a message if one of the paths cannot be read. */
+/* Copies the options. */
 struct symbols *symbols_create(const struct symbols_options *options);
 void symbols_destroy(struct symbols *symbols);
 

@@ -54,6 +54,7 @@ void view_free(struct view *view)
 
 void view_advance(struct view *view)
 {
+    profile_read_sources(view->profile);
     for (size_t id = 0; id < view->profile->stack_count; id++) {
         struct profile_count *earlier = array_slot(&view->earlier, id),
                              *latest = array_slot(&view->latest, id);

@@ -1,5 +1,5 @@
 /* Whatever a log can make of the profile, through each report. The first byte chooses which. */
-#include "host/report/plugin.h"
+#include "host/report/runner.h"
 #include "tests/fuzz/fuzz.h"
 
 static void add_to_profile(void *profile, const void *record)

@@ -128,7 +128,8 @@ static void add_record(const struct pmclog_header *record)
 
 int main(int argc, char **argv)
 {
-    struct log_reader *log;
+    struct error error = {0};
+    struct log_reader *log = log_open(argv[1], 0, &error);
 
     profile = profile_new(&(struct profile_options){.no_inline = true,
                                                     .symbol_paths = (const char **)argv + 2,
@@ -136,8 +137,10 @@ int main(int argc, char **argv)
                                                     .quiet = true});
     profile_on_sample(profile, check_sample, NULL);
     profile_begin_log(profile, argv[1]);
-    if (log_open(argv[1], &log))
-        return 1;
+    if (!log) {
+        fprintf(stderr, "%s\n", error.text);
+        return error.status;
+    }
     for (const void *record; (record = log_next(log));)
         add_record(record);
     printf("stacks %lu by-cfi %.1f wrong %.3f\n", tally.stacks,

@@ -14,11 +14,13 @@ int main(void)
 {
     static uint64_t memory[256 * 1024 / sizeof(uint64_t)];
     static struct encoder encoder;
-    struct log_reader *reader;
-    int status = log_open("-", &reader);
+    struct error error = {0};
+    struct log_reader *reader = log_open("-", 0, &error);
 
-    if (status)
-        return status;
+    if (!reader) {
+        fprintf(stderr, "%s\n", error.text);
+        return error.status;
+    }
     encoder_init(&encoder, memory, sizeof memory, 115200);
     for (const void *record; (record = log_next(reader));) {
         for (struct encoded frame = {0}; !frame.taken;)

@@ -1,6 +1,8 @@
 #include "host/commands/common/profile_options.h"
 
-#include "host/cli/command.h"
+#include <unistd.h>
+
+#include "host/profile/filter.h"
 
 #define SETTINGS struct profile_settings
 
@@ -27,7 +29,7 @@ const struct option_group symbols_group = OPTION_GROUP(
         OPTION_LIST(0, "time", "FROM-TO", SETTINGS, filters[FILTER_TIME],                          \
                     "Keep this range, in seconds from the start; either end may be left out"),     \
         OPTION_FLAG('x', "exclude", SETTINGS, exclude,                                             \
-                    "Drop the samples that match, and keep the rest")
+                    "Drop the samples that these options would keep, and keep the rest")
 
 #define FILTER_TITLE "Choosing samples (lists are separated by commas)"
 
@@ -38,26 +40,37 @@ const struct option_group filter_group = OPTION_GROUP(
 
 const struct option_group live_filter_group = OPTION_GROUP(FILTER_TITLE, SHARED_FILTERS);
 
-struct profile_options profile_options_from(const struct profile_settings *settings,
-                                            struct file_ledger *files)
-{
-    static struct sample_filter *filter;
+const struct option_group run_choice_group =
+    OPTION_GROUP("Files with several runs",
+                 OPTION_COUNT(0, "run", "N", SETTINGS, run,
+                              "Read only this run of each file, counting from 1 (default: all)"));
 
-    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
-        for (size_t i = 0; i < settings->filters[kind].count; i++) {
-            filter = filter ? filter : filter_new();
-            if (!filter_add(filter, kind, settings->filters[kind].words[i]))
-                usage_error("a filter is malformed");
-        }
-    }
-    if (filter && settings->exclude)
-        filter_invert(filter);
-    return (struct profile_options){
+bool profile_options_from(struct profile_options *options, const struct profile_settings *settings,
+                          struct file_ledger *files, struct error *error)
+{
+    size_t list_count = 0;
+
+    *options = (struct profile_options){
         .no_inline = settings->no_inline,
         .root = settings->root,
         .symbol_paths = settings->symbols.words,
         .symbol_path_count = settings->symbols.count,
-        .filter = filter,
+        .run = settings->run,
+        .filter.inverted = settings->exclude,
+        .error = error,
         .files = files,
     };
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++) {
+        options->filter.kinds[kind] =
+            (struct filter_lists){settings->filters[kind].words, settings->filters[kind].count};
+        list_count += settings->filters[kind].count;
+    }
+    if (settings->exclude && !list_count)
+        return error_set(error, EX_USAGE, "-x needs an option that chooses samples to drop");
+    for (size_t i = 0; i < settings->symbols.count; i++) {
+        if (access(settings->symbols.words[i], R_OK) != 0)
+            return error_set(error, EX_NOINPUT, "%s: cannot read symbols: %m",
+                             settings->symbols.words[i]);
+    }
+    return filter_check(&options->filter, error);
 }

@@ -41,13 +41,16 @@ static void write_fact(struct output *out, char *text)
 static void write_facts(struct output *out, const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
+    text_list runs = describe_runs(profile);
     struct ranking ranking;
 
     output_text(out, "\"facts\":[");
     if (selection->event != PROFILE_NONE)
         write_fact(out, describe_event(&profile->events[selection->event]));
     write_fact(out, describe_samples(&profile->quality));
-    write_fact(out, describe_run(profile));
+    array_each (line, &runs)
+        write_fact(out, *line);
+    array_free(&runs);
     ranking_build(&ranking, selection);
     write_fact(out, describe_missing_symbols(profile, &ranking));
     ranking_free(&ranking);
@@ -148,7 +151,7 @@ static void write_data(struct report *report)
 }
 
 /* The page has three gaps, each marked by an @: for the style, the data and the script. */
-static int write_html(struct report *report)
+static bool write_html(struct report *report)
 {
     const char *rest = html_page;
 
@@ -163,7 +166,7 @@ static int write_html(struct report *report)
             output_text(report->out, gap ? html_script : html_style);
     }
     output_text(report->out, rest);
-    return 0;
+    return true;
 }
 
 static const struct plugin html_plugin = {
@@ -172,6 +175,7 @@ static const struct plugin html_plugin = {
     .detail = PROFILE_STACKS | PROFILE_BY_CPU,
     .state_size = sizeof(struct timeline),
     .process = timeline_process,
+    .shows_ending = true,
     .write = write_html,
     .shutdown = timeline_shutdown,
 };
