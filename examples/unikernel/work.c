@@ -15,7 +15,7 @@ enum {
 /* Two instructions a turn, whatever the compiler. */
 #define SPIN_AND_YIELD(millions)                                                                   \
     for (int round = 0; round < ROUNDS; round++) {                                                 \
-        uint64_t turns = (millions)*1000000 / ROUNDS / 2;                                          \
+        uint64_t turns = 1000000 * (millions) / ROUNDS / 2;                                        \
         __asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns));                                       \
         thread_yield();                                                                            \
     }

@@ -11,7 +11,7 @@ enum {
 /* CRC-32 as zlib computes it, a nibble at a time: the agent cannot link zlib. */
 static uint32_t checksum(const uint8_t *bytes, uint32_t size)
 {
-#define CRC_BIT(value)    ((value) >> 1 ^ ((value)&1 ? 0xEDB88320u : 0))
+#define CRC_BIT(value)    ((value) >> 1 ^ (1 & (value) ? 0xEDB88320u : 0))
 #define CRC_NIBBLE(value) CRC_BIT(CRC_BIT(CRC_BIT(CRC_BIT(value))))
 #define CRC_FOUR(first)                                                                            \
     CRC_NIBBLE(first), CRC_NIBBLE((first) + 1), CRC_NIBBLE((first) + 2), CRC_NIBBLE((first) + 3)

@@ -60,14 +60,16 @@ option_parser parse_count;   /* uint64_t: the same, but above 0 */
 option_parser parse_real;    /* double: 0 or more; a final % is ignored */
 option_parser parse_seconds; /* double: above 0; takes the suffixes ms, s, m and h */
 
+/* clang-format off */
 /* Fails to compile unless the field has the type that the parser stores. */
-#define OPTION_FIELD(settings, field, type)                                                        \
-    _Generic(((settings *)0)->field, __typeof__(type) : offsetof(settings, field))
+#define OPTION_FIELD(settings, field, type) \
+    _Generic(((settings *)0)->field, __typeof__(type): offsetof(settings, field))
 
-#define OPTION_WITH(parser, type, letter, name, argument, settings, field, help)                   \
-    {                                                                                              \
-        letter, name, argument, help, parser, OPTION_FIELD(settings, field, type)                  \
-    }
+#define OPTION_WITH(parser, type, letter, name, argument, settings, field, help) \
+    {letter, name, argument, help, parser, OPTION_FIELD(settings, field, type)}
+
+#define OPTION_GROUP(title, ...) {title, (const struct cli_option[]){__VA_ARGS__, {0}}}
+/* clang-format on */
 
 #define OPTION_FLAG(letter, name, ...)                                                             \
     OPTION_WITH(parse_flag, bool, letter, name, NULL, __VA_ARGS__)
@@ -79,17 +81,6 @@ option_parser parse_seconds; /* double: above 0; takes the suffixes ms, s, m and
 #define OPTION_COUNT(...)   OPTION_WITH(parse_count, uint64_t, __VA_ARGS__)
 #define OPTION_REAL(...)    OPTION_WITH(parse_real, double, __VA_ARGS__)
 #define OPTION_SECONDS(...) OPTION_WITH(parse_seconds, double, __VA_ARGS__)
-
-#define OPTION_GROUP(title, ...)                                                                   \
-    {                                                                                              \
-        title, (const struct cli_option[])                                                         \
-        {                                                                                          \
-            __VA_ARGS__,                                                                           \
-            {                                                                                      \
-                0                                                                                  \
-            }                                                                                      \
-        }                                                                                          \
-    }
 
 /* What is left of a command line once its options are taken out. */
 struct arguments {

@@ -55,6 +55,10 @@ struct process {
     int32_t parent;
 };
 
+struct stack_bucket {
+    uint32_t hash, id; /* the id plus 1 */
+};
+
 struct profile_state {
     struct symbols *symbols;
     struct sample_filter *filter; /* NULL keeps every sample */
@@ -92,9 +96,7 @@ struct profile_state {
     ARRAY(struct counter_state) counters;
 
     struct pool stack_storage;
-    struct stack_bucket {
-        uint32_t hash, id; /* the id plus 1 */
-    } * buckets;
+    struct stack_bucket *buckets;
     size_t bucket_count;
 };
 

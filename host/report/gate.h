@@ -14,10 +14,10 @@ struct quality_limits {
 };
 
 /* Losses come in bursts, so losing N% of the samples can move a share by N points. */
-#define QUALITY_LIMITS_DEFAULT                                                                     \
-    {                                                                                              \
-        .min_samples = 1, .max_lost = 2, .max_unresolved = 100, .max_cut = 100                     \
-    }
+/* clang-format off */
+#define QUALITY_LIMITS_DEFAULT \
+    {.min_samples = 1, .max_lost = 2, .max_unresolved = 100, .max_cut = 100}
+/* clang-format on */
 
 /* Returns 0, or EX_FAILED after a message for each limit that the profile breaks. */
 int quality_gate(const struct profile *profile, const struct quality_limits *limits);

@@ -273,10 +273,9 @@ static bool starts_with(const char *text, const char *word)
 
 void kernel_main(unsigned cpu, const uint32_t *boot_information)
 {
-#define SCENARIO(name)                                                                             \
-    {                                                                                              \
-#name, name                                                                                \
-    }
+    /* clang-format off */
+#define SCENARIO(name) {#name, name}
+    /* clang-format on */
     static const struct {
         const char *name;
         void (*run)(void);
