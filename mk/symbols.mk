@@ -1,7 +1,7 @@
 # Real firmware and boot loaders with symbols, and the workloads that run on them.
 
 # EDK2's own build needs Python; pmckit's does not.
-EDK2_PACKAGES := dpkg-dev g++ nasm acpica-tools uuid-dev python3 python3-distutils
+EDK2_PACKAGES := dpkg-dev g++ nasm acpica-tools uuid-dev python3 python3-setuptools
 PACKAGES_full += $(EDK2_PACKAGES)
 PACKAGES_bench += $(EDK2_PACKAGES)
 
