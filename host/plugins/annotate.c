@@ -20,7 +20,7 @@ struct listing {
     struct report *report;
     struct screen screen;
     uint32_t event;
-    struct map by_offset, by_line; /* samples */
+    struct map by_offset, by_line; /* samples, weighted by their periods */
     uint64_t total;
     struct map shown_lines;
     const char *file; /* of the line shown last, and its text */
@@ -37,18 +37,28 @@ static void count_samples(struct listing *listing, uint32_t function)
 {
     const struct profile *profile = listing->report->profile;
     struct source_frame frames[SOURCE_FRAMES_MAX];
+    ARRAY(struct profile_count) counts = {0}; /* by location */
+    struct profile_count earlier = {0};
 
     for (size_t i = 0; i < profile->stack_count; i++) {
         const struct profile_stack *stack = profile->stacks[i];
-        const struct profile_location *location = &profile->locations[stack->locations[0]];
 
-        if (stack->event != listing->event || location->function != function)
+        if (stack->event == listing->event &&
+            profile->locations[stack->locations[0]].function == function)
+            count_add(array_slot(&counts, stack->locations[0]), stack->count);
+    }
+    array_each (count, &counts) {
+        const struct profile_location *location = &profile->locations[count - counts.items];
+        const uint64_t samples = next_mean_samples(profile, listing->event, &earlier, *count);
+
+        if (!samples)
             continue;
         image_source_frames(profile->images[location->image].symbols, location->offset, frames);
-        *map_slot(&listing->by_offset, location->offset) += stack->count.samples;
-        *map_slot(&listing->by_line, line_key(frames)) += stack->count.samples;
-        listing->total += stack->count.samples;
+        *map_slot(&listing->by_offset, location->offset) += samples;
+        *map_slot(&listing->by_line, line_key(frames)) += samples;
+        listing->total += samples;
     }
+    array_free(&counts);
 }
 
 static char *source_line(struct listing *listing, const struct source_frame *frame)

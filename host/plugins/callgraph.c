@@ -25,6 +25,7 @@ struct graph {
     ARRAY(char *) files;
     uint32_t last_image;
     bool has_heading;
+    ARRAY(struct profile_count) earlier; /* by depth: all that comes before the next node */
 };
 
 static size_t frames_of(void *context, const struct profile_stack *stack, uint32_t *functions)
@@ -108,16 +109,23 @@ static bool write_node(void *context, const struct tree_node *node)
     struct output *out = graph->report->out;
     const struct profile *profile = graph->selection.profile;
     const struct label *label = label_of(graph, node->function);
-    uint64_t count = mean_samples(profile, graph->selection.event, node->total);
-    uint64_t parent = mean_samples(profile, graph->selection.event, node->parent);
+    struct profile_count *earlier = array_slot(&graph->earlier, node->depth + 1) - 1;
     size_t used = strlen(" [0] ");
 
+    /* Callers share out their callee's stretch of the sum, so they never come to more than it. */
+    earlier[1] = earlier[0];
+
+    const uint64_t count = next_mean_samples(profile, graph->selection.event, earlier, node->total);
+
     if (!graph->has_heading)
-        write_heading(graph, parent);
+        write_heading(graph, mean_samples(profile, graph->selection.event, node->parent));
     if (!node->depth)
         output_char(out, '\n');
     output_repeat(out, ' ', node->depth);
-    write_share(out, count, parent);
+    if (profile->logs[0].from_agent)
+        write_share(out, node->total.cost, node->parent.cost);
+    else
+        write_share(out, count, node->parent.samples);
     output_text(out, "  [");
     output_decimal(out, count);
     output_char(out, ']');
@@ -146,6 +154,7 @@ static void write_section(struct graph *graph)
                                          .name = name_of};
 
     graph->has_heading = false;
+    graph->earlier.count = 0;
     tree_walk(graph->selection.profile, &options, write_node, graph);
     if (graph->has_heading)
         output_char(graph->report->out, '\n');
@@ -171,6 +180,7 @@ static bool write_callgraph(struct report *report)
         free(*file);
     array_free(&graph.labels);
     array_free(&graph.files);
+    array_free(&graph.earlier);
     return true;
 }
 

@@ -80,6 +80,7 @@ static int by_function(const void *left_item, const void *right_item)
 struct writer {
     struct report *report;
     ARRAY(struct profile_frame) homes; /* by function; the id is plus 1 */
+    struct profile_count own[PROFILE_MAX_EVENTS], calls[PROFILE_MAX_EVENTS]; /* written so far */
 };
 
 /* A name that starts with a bracket would be read as the number of an earlier one. */
@@ -123,12 +124,14 @@ static void write_function(const struct writer *writer, uint32_t function, bool 
     free(name);
 }
 
-static void write_entry(const struct writer *writer, const struct entry *entry)
+static void write_entry(struct writer *writer, const struct entry *entry)
 {
     const struct profile *profile = writer->report->profile;
     struct output *out = writer->report->out;
     struct edge_key key = entry->edge->key;
-    uint64_t samples = mean_samples(profile, key.event, entry->edge->count);
+    uint64_t samples = next_mean_samples(
+        profile, key.event, &(key.callee == PROFILE_NONE ? writer->own : writer->calls)[key.event],
+        entry->edge->count);
 
     if (key.callee != PROFILE_NONE) {
         write_function(writer, key.callee, true);

@@ -50,18 +50,6 @@ static size_t merge_names(void *context, const struct profile_stack *stack, uint
     return depth;
 }
 
-/* Rounding the running sum keeps the total exact, and each subtree within one sample. */
-static uint64_t weighted_samples(struct folder *folder, struct profile_count self)
-{
-    uint64_t before =
-        mean_samples(folder->selection.profile, folder->selection.event, folder->written);
-
-    folder->written.samples += self.samples;
-    folder->written.cost += self.cost;
-    return mean_samples(folder->selection.profile, folder->selection.event, folder->written) -
-           before;
-}
-
 static bool write_node(void *context, const struct tree_node *node)
 {
     struct folder *folder = context;
@@ -73,7 +61,10 @@ static bool write_node(void *context, const struct tree_node *node)
     output_char(&folder->line, ';');
     folder->line_lengths[node->depth + 1] = folder->line.used;
 
-    uint64_t samples = node->self.samples ? weighted_samples(folder, node->self) : 0;
+    uint64_t samples = node->self.samples
+                           ? next_mean_samples(folder->selection.profile, folder->selection.event,
+                                               &folder->written, node->self)
+                           : 0;
     if (samples) {
         output_bytes(folder->out, folder->line.buffer, folder->line.used - 1);
         output_char(folder->out, ' ');

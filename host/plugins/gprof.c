@@ -30,6 +30,7 @@ struct __attribute__((packed)) arc {
 
 struct tables {
     struct edge_table hits, arcs;
+    struct profile_count written_hits[PROFILE_MAX_EVENTS];
 };
 
 static void count_sample(struct report *report, const struct profile_sample *sample)
@@ -86,9 +87,11 @@ static uint64_t bucket_of(const struct profile *profile, uint32_t id, uint64_t l
 }
 
 /* Records with the same range are added, which is how a bucket passes 65535. Returns the hits. */
-static uint64_t write_histogram(struct output *out, const struct profile *profile,
+static uint64_t write_histogram(struct output *out, const struct report *report,
                                 const struct part *first, const struct part *end)
 {
+    const struct profile *profile = report->profile;
+    struct tables *tables = report->state;
     const struct profile_image *image = &profile->images[first->image];
     uint64_t low =
         image->code_start - link_address(profile, first->image, image->code_start) % BUCKET_BYTES;
@@ -105,7 +108,8 @@ static uint64_t write_histogram(struct output *out, const struct profile *profil
     for (const struct part *part = first; part < end && part->edge->key.callee == PROFILE_NONE;
          part++) {
         uint64_t bucket = MIN(bucket_of(profile, part->edge->key.location, low), count);
-        uint64_t samples = mean_samples(profile, part->event, part->edge->count);
+        uint64_t samples = next_mean_samples(profile, part->event,
+                                             &tables->written_hits[part->event], part->edge->count);
 
         hits[bucket] += samples;
         total += samples;
@@ -141,7 +145,7 @@ static uint64_t write_file(const char *path, const struct report *report, const 
         return 0;
     output_bytes(&out, magic, sizeof(magic));
 
-    uint64_t total = write_histogram(&out, profile, first, end);
+    uint64_t total = write_histogram(&out, report, first, end);
 
     for (const struct part *part = first; part < end; part++) {
         struct edge_key key = part->edge->key;

@@ -95,7 +95,8 @@ static void write_box(struct output *out, const struct layout *layout, const str
 
     output_text(out, "<g><title>");
     output_escaped(out, name, ESCAPE_HTML);
-    output_printf(out, " (%" PRIu64 " samples, %.2f%%) ", box->count.samples,
+    output_printf(out, " (%" PRIu64 " samples, %.2f%%) ",
+                  mean_samples(profile, layout->selection.event, box->count),
                   percent(box->count.cost, layout->total));
     output_escaped(out, function_image_name(profile, box->function), ESCAPE_HTML);
     output_printf(

@@ -36,6 +36,13 @@ size_t selection_frames(void *context, const struct profile_stack *stack, uint32
  */
 uint64_t mean_samples(const struct profile *profile, uint32_t event, struct profile_count count);
 
+/*
+ * The same for the next of several parts, of which `earlier` is the sum so far. Rounding the
+ * running sum makes the parts add up to their whole, and keeps each within one sample.
+ */
+uint64_t next_mean_samples(const struct profile *profile, uint32_t event,
+                           struct profile_count *earlier, struct profile_count part);
+
 /* The name of a function's image; "" for a pseudo function. */
 const char *function_image_name(const struct profile *profile, uint32_t function);
 
