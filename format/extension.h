@@ -27,14 +27,15 @@ enum extension_kind {
     EXTENSION_PERIOD = 4,  /* struct extension_period */
     EXTENSION_IMAGE = 5,   /* format/image_record.h; a map-out or an overlapping image ends it */
     EXTENSION_SYMBOLS = 6, /* format/image_record.h; written by the host */
-    EXTENSION_CALL_TARGET = 7,   /* an array of struct extension_call_target */
-    EXTENSION_MARK = 8,          /* struct extension_mark */
-    EXTENSION_COUNTS = 9,        /* struct extension_counts */
-    EXTENSION_TOTALS = 10,       /* struct extension_totals */
-    EXTENSION_MESSAGE = 11,      /* struct extension_message */
-    EXTENSION_EXIT = 12,         /* struct extension_exit */
-    EXTENSION_THREAD_COUNT = 13, /* struct extension_thread_count */
-    EXTENSION_OVERHEAD = 14,     /* struct extension_overhead */
+    EXTENSION_CALL_TARGET = 7,    /* an array of struct extension_call_target */
+    EXTENSION_MARK = 8,           /* struct extension_mark */
+    EXTENSION_COUNTS = 9,         /* struct extension_counts */
+    EXTENSION_TOTALS = 10,        /* struct extension_totals */
+    EXTENSION_MESSAGE = 11,       /* struct extension_message */
+    EXTENSION_EXIT = 12,          /* struct extension_exit */
+    EXTENSION_THREAD_COUNT = 13,  /* struct extension_thread_count */
+    EXTENSION_OVERHEAD = 14,      /* struct extension_overhead */
+    EXTENSION_HIDDEN_SAMPLE = 15, /* a callchain without its header; written by the host */
 };
 
 struct PACKED extension_header {

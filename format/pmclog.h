@@ -172,6 +172,7 @@ enum pmclog_sample_flags {
     PMCLOG_SAMPLE_MULTIPART = 0x2, /* FreeBSD's development versions only */
     PMCLOG_SAMPLE_CUT = 0x100,     /* ours: the stack does not reach its root */
     PMCLOG_SAMPLE_HALTED = 0x200,  /* ours: the NMI ended a HLT */
+    PMCLOG_SAMPLE_COPY = 0x400,    /* ours: it repeats the last one, for stock readers only */
 };
 enum {
     PMCLOG_SAMPLE_CPU_SHIFT = 16

@@ -6,6 +6,7 @@
 #include "host/commands/common/profile_options.h"
 #include "host/log/printer.h"
 #include "host/log/reader.h"
+#include "host/profile/evening.h"
 #include "host/util/array.h"
 #include "host/util/escape.h"
 #include "host/util/map.h"
@@ -88,7 +89,8 @@ static int filter(void *parsed, const struct arguments *arguments, struct error 
         else
             output_bytes(&out, record, record->length);
     }
-    (error->status ? output_discard : output_close)(&out);
+    if ((error->status ? output_discard : output_close)(&out) && !error->status && !settings->json)
+        even_out_log(profile, arguments->operands.words[1]);
     profile_free(profile);
     return log_close(reader);
 }

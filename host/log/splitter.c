@@ -1,6 +1,6 @@
 #include "host/log/splitter.h"
 
-#include "format/pmclog.h"
+#include "format/extension.h"
 #include "host/util/memory.h"
 
 enum {
@@ -11,6 +11,7 @@ struct log_splitter {
     size_t start, end;
     uint64_t offset; /* in the stream, of the buffer's first byte */
     bool ended, searching;
+    bool is_ours; /* this log has had an extension record */
     struct log_damage damage;
     uint8_t buffer[BUFFER_SIZE];
 };
@@ -74,7 +75,7 @@ static bool swallows_a_record(const struct log_splitter *splitter, size_t length
     return false;
 }
 
-const void *log_splitter_next(struct log_splitter *splitter)
+static const struct pmclog_header *next_stored(struct log_splitter *splitter)
 {
     for (;; skip_byte(splitter)) {
         const struct pmclog_header *header = header_at(splitter, splitter->start);
@@ -109,6 +110,36 @@ const void *log_splitter_next(struct log_splitter *splitter)
         splitter->start += header->length;
         return header;
     }
+}
+
+/* Makes it a callchain again, where it lies. */
+static const struct pmclog_header *unhide(struct log_splitter *splitter,
+                                          const struct extension_header *hidden)
+{
+    const size_t length = sizeof(struct pmclog_header) + hidden->payload_length;
+    const size_t payload = (size_t)((const uint8_t *)(hidden + 1) - splitter->buffer);
+    struct pmclog_header *header = (void *)(splitter->buffer + payload - sizeof(*header));
+
+    *header = pmclog_make_header(PMCLOG_CALLCHAIN, length, hidden->header.tsc);
+    return header;
+}
+
+const void *log_splitter_next(struct log_splitter *splitter)
+{
+    const size_t least_sample = sizeof(struct pmclog_callchain) - sizeof(struct pmclog_header);
+    const struct pmclog_header *record;
+
+    do
+        record = next_stored(splitter);
+    while (record && record->type == PMCLOG_CALLCHAIN && splitter->is_ours &&
+           (((const struct pmclog_callchain *)record)->cpuflags & PMCLOG_SAMPLE_COPY));
+    if (!record || record->type == PMCLOG_CALLCHAIN)
+        return record;
+    splitter->is_ours =
+        extension_of(record) || (splitter->is_ours && record->type != PMCLOG_INITIALIZE);
+    if (extension_payload(record, EXTENSION_HIDDEN_SAMPLE, least_sample))
+        return unhide(splitter, extension_of(record));
+    return record;
 }
 
 const struct log_damage *log_splitter_damage(const struct log_splitter *splitter)

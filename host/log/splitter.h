@@ -1,6 +1,7 @@
 /*
  * Cuts a stream of bytes into whole pmclog records, and finds the next record after damage.
  * Each record it gives has a known type and is long enough for that type's fixed fields.
+ * Samples come as they were taken: what host/profile/evening.h did for stock readers is undone.
  */
 #ifndef HOST_LOG_SPLITTER_H
 #define HOST_LOG_SPLITTER_H

@@ -93,6 +93,7 @@ static int run_live(struct pmcstat_flags *flags, struct output *print_stream,
     if (log && is_network_name(log)) {
         collection.log = xmalloc(sizeof(*collection.log));
         output_adopt(collection.log, network_connect(log), log, flags->request.link.error);
+        collection.log_name = log;
         collection.recorder = recorder_new(collection.log, profile);
     } else if (log && !collection_open_log(&collection, log, flags->request.link.error)) {
         return flags->request.link.error->status;

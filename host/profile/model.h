@@ -245,7 +245,8 @@ struct profile_quality {
     uint64_t malformed;       /* records left out: they made no sense, or passed a limit */
     uint64_t execs, failed_execs;
     struct log_damage damage;
-    bool closed; /* every log is */
+    bool closed;    /* every log is */
+    bool is_uneven; /* samples of one of the agent's counters differ in cost */
 
     /* These count the samples that passed the filter. */
     uint64_t kept;

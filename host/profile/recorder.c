@@ -108,7 +108,22 @@ struct recorder *recorder_new(struct output *out, struct profile *profile)
 
 void recorder_add(struct recorder *recorder, const struct pmclog_header *record)
 {
-    output_bytes(recorder->out, record, record->length);
+    const struct profile *profile = recorder->profile;
+    const struct profile_log *log = current_log(recorder->profile);
+
+    /* A run must stand alone, as it may be read without the earlier ones. */
+    if (record->type == PMCLOG_INITIALIZE)
+        recorder->stored_functions.count = recorder->stored_images.count = 0;
+    if (extension_payload(record, EXTENSION_EXIT, 0) && log->ending.location != PROFILE_NONE)
+        store_location(recorder, &profile->locations[log->ending.location],
+                       log->ending.exit.address, record->tsc);
+
+    /*
+     * The agent's map-ins have names from the target, such as "kernel". Stock pmcstat would take
+     * any file of that name, at the wrong address, over the one that is shown to have run.
+     */
+    if (record->type != PMCLOG_MAP_IN || !log->from_agent)
+        output_bytes(recorder->out, record, record->length);
 }
 
 void recorder_free(struct recorder *recorder)

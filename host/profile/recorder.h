@@ -1,7 +1,7 @@
 /*
  * Writes the records that go into a profile to a log that stands alone. Before the first sample
  * that needs them, it adds the names of the functions touched, and a map-in record through which
- * stock pmcstat finds the ELF file.
+ * stock pmcstat finds the ELF file. Call even_out_log() once the file is closed.
  */
 #ifndef HOST_PROFILE_RECORDER_H
 #define HOST_PROFILE_RECORDER_H

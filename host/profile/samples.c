@@ -169,6 +169,16 @@ static uint64_t cost_of(const struct profile *profile, uint32_t counter, uint32_
     return period ? period : MAX(profile->counters[counter].period, 1U);
 }
 
+static void note_cost(struct profile *profile, uint32_t counter, uint64_t cost)
+{
+    uint64_t *first = &profile->state->counters.items[counter].first_cost;
+
+    if (cost == *first)
+        return;
+    profile->quality.is_uneven |= *first && current_log(profile)->from_agent;
+    *first = *first ? *first : cost;
+}
+
 bool add_sample(struct profile *profile, const struct pmclog_callchain *record)
 {
     size_t depth = pmclog_frame_count(record);
@@ -195,6 +205,7 @@ bool add_sample(struct profile *profile, const struct pmclog_callchain *record)
     profile->quality.taken++;
     profile->quality.recorded++;
     current_log(profile)->recorded++;
+    note_cost(profile, counter, cost);
     profile->cpu_count = MAX(profile->cpu_count, cpu + 1);
     find_locations(profile, record, depth, locations);
 

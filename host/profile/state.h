@@ -45,6 +45,7 @@ struct location_state {
 };
 
 struct counter_state {
+    uint64_t first_cost;     /* 0 before its first sample */
     ARRAY(uint64_t) periods; /* by CPU; 0 is the declared one */
     ARRAY(uint64_t) drops;   /* by CPU */
 };

@@ -1,6 +1,7 @@
 #include "host/target/collect.h"
 
 #include "host/cli/command.h"
+#include "host/profile/evening.h"
 #include "host/util/output.h"
 
 enum {
@@ -13,6 +14,7 @@ static const double FLUSH_SECONDS = 0.2;
 bool collection_open_log(struct collection *collection, const char *path, struct error *error)
 {
     collection->log = xmalloc(sizeof(*collection->log));
+    collection->log_name = path;
     collection->recorder = recorder_new(collection->log, collection->profile);
     return output_open_recording(collection->log, path, collection->profile->options.files,
                                  error) &&
@@ -54,6 +56,8 @@ int collect(const struct collection *collection)
             output_flush(collection->log);
         if (!output_discard(collection->log))
             status = EX_IOERR;
+        else
+            even_out_log(collection->profile, collection->log_name);
         free(collection->log);
         recorder_free(collection->recorder);
     }

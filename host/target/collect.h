@@ -10,6 +10,7 @@ struct collection {
     struct profile *profile;
     struct recorder *recorder; /* may be NULL */
     struct output *log;
+    const char *log_name;
 
     /* Both may be NULL. The first follows each record; the second comes many times a second. */
     void (*on_record)(void *context, const struct pmclog_header *record);

@@ -41,6 +41,21 @@ log_symbol() {
     log_extension 6 112 "8:$1 4:$2 4:16 96=$3"
 }
 
+# log_writer [VERSION [CPUS]]: marks the log as the agent's, on the timer.
+log_writer() {
+    log_extension 1 52 "2:${1:-2} 2:2 2:0 2:${2:-1} 8:0 24=HPET 12=0"
+}
+
+# log_period PERIOD [CPU]: what each later sample stands for.
+log_period() {
+    log_extension 4 16 "4:0x700 2:${2:-0} 2:1 8:$1"
+}
+
+# log_exit REASON [STATUS [ADDRESS]]
+log_exit() {
+    log_extension 12 20 "4:$1 8:${2:-0} 8:${3:-0}"
+}
+
 log_close() {
     echo 1
 }
