@@ -42,8 +42,12 @@ check_split() {
     boot --pmu none "$BUILD/examples/primes.efi"
     at_least "$(share folded 'efi_main;count_by_division;has_divisor$')" 85
     at_least "$(share folded '^DxeCore\+0x[0-9a-f]+;BdsDxe\+0x')" 99
-    at_least "$(pmckit dump | grep -c '^image ')" 90
     lacks "$(cat folded)" "[unknown]"
+}
+
+@test "the log has each image that the firmware has loaded" {
+    pmckit run --pmu none --timeout 240 "$GUESTS/census.efi" >report.txt 2>console
+    same "$(pmckit dump | grep -c '^image ')" "$(grep -oP 'images \K\d+' console)"
 }
 
 @test "with a ring that is too small, taken = recorded + dropped" {
