@@ -131,8 +131,13 @@ END
 }
 
 @test "rules equal CFI at nearly every instruction of GRUB" {
-    read -r _ sites _ right _ _ _ wrong _ stale < <("$TOOLS/check_sites" rules "$DOWNLOADS"/debs/grub-efi-amd64-dbg/usr/lib/grub/x86_64-efi/{kernel.exec,*.module})
-    at_least "$sites" 200000
+    local grub=$DOWNLOADS/debs/grub-efi-amd64-dbg/usr/lib/grub/x86_64-efi least_sites=200000
+    # Only rows that count from rsp are compared. Debian 13's GRUB keeps frame pointers, so has few.
+    if grep -qF -- -fno-omit-frame-pointer "$grub/kernel.exec"; then
+        least_sites=20000
+    fi
+    read -r _ sites _ right _ _ _ wrong _ stale < <("$TOOLS/check_sites" rules "$grub"/{kernel.exec,*.module})
+    at_least "$sites" "$least_sites"
     at_least "$right" 99.5
     same "$wrong" 0.000
     at_most "$stale" 0.2
