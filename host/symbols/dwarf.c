@@ -2,7 +2,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
-#include "host/symbols/object.h"
+#include "host/symbols/dwarf.h"
 #include "host/util/map.h"
 
 enum {
@@ -105,6 +105,12 @@ static int no_other_file(Dwfl_Module *module, void **user, const char *name, Dwa
     return -1;
 }
 
+/* libdw's own handler would exit with 1. */
+__attribute__((noreturn)) static void out_of_memory(void)
+{
+    xmalloc_failed(0);
+}
+
 /* libdwfl is here for ET_REL files, whose DWARF must be relocated. */
 static struct dwarf_reader *open_reader(const struct object *object)
 {
@@ -122,6 +128,8 @@ static struct dwarf_reader *open_reader(const struct object *object)
 
     Dwarf *dwarf = module ? dwfl_module_getdwarf(module, &bias) : NULL;
 
+    if (dwarf)
+        dwarf_new_oom_handler(dwarf, out_of_memory);
     reader->elf = dwarf ? dwfl_module_getelf(module, &bias) : NULL;
     for (Dwarf_CU *cu = NULL;
          dwarf && dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {

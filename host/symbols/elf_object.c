@@ -1,7 +1,7 @@
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 
-#include "host/symbols/object.h"
+#include "host/symbols/elf_object.h"
 #include "host/util/output.h"
 
 enum {

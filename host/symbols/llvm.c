@@ -1,9 +1,8 @@
-/* PDB files and DWARF inside PE, which no library of ours reads: LLVM's tools do, if installed. */
 #include <inttypes.h>
 #include <jansson.h>
 #include <unistd.h>
 
-#include "host/symbols/object.h"
+#include "host/symbols/llvm.h"
 #include "host/util/child.h"
 #include "host/util/diag.h"
 #include "host/util/paths.h"
@@ -12,17 +11,19 @@ struct llvm_reader {
     struct conversation symbolizer;
 };
 
-static bool has_tool(const char *name, const struct object *object)
+static bool has_tool(const char *name)
 {
-    static bool warned;
     char *path = find_program(name);
+    const bool found = path != NULL;
 
-    if (!path && !warned)
-        diag_warn("%s: its debug information needs %s, which is not installed (Debian: llvm)",
-                  object->path, name);
-    warned |= !path;
     free(path);
-    return path != NULL;
+    return found;
+}
+
+static void warn_of_tool(const char *name, const struct object *object)
+{
+    diag_warn("%s: its debug information needs %s, which is not installed (Debian: llvm)",
+              object->path, name);
 }
 
 static struct conversation dump_pdb(const char *pdb, const char *part)
@@ -52,12 +53,12 @@ static bool has_guid(const char *pdb, const uint8_t *guid)
     return found;
 }
 
-char *llvm_find_pdb(const struct object *object)
+void llvm_find_pdb(struct object *object)
 {
     struct pe_codeview codeview;
 
     if (!pe_codeview(&object->pe, &codeview) || !codeview.guid || !*codeview.path)
-        return NULL;
+        return;
 
     const char *name = lbasename(codeview.path), *backslash = strrchr(name, '\\');
     char *folder = path_folder(object->path);
@@ -68,20 +69,30 @@ char *llvm_find_pdb(const struct object *object)
         free(pdb);
         pdb = xstrdup(codeview.path);
     }
-    if (strcasestr(pdb, ".pdb") && access(pdb, R_OK) == 0 && has_tool("llvm-pdbutil", object)) {
-        if (has_guid(pdb, codeview.guid))
-            return pdb;
-        diag_warn("%s: is from another build than %s, so it is not used", pdb, object->path);
+    if (!strcasestr(pdb, ".pdb") || access(pdb, R_OK) != 0) {
+        free(pdb);
+        return;
     }
-    free(pdb);
-    return NULL;
+    object->pdb = pdb;
+    object->pdb_verdict = !has_tool("llvm-pdbutil")      ? PDB_NEEDS_TOOL
+                          : has_guid(pdb, codeview.guid) ? PDB_MATCHES
+                                                         : PDB_OF_OTHER_BUILD;
+}
+
+void llvm_warn_of_pdb(const struct object *object)
+{
+    if (object->pdb_verdict == PDB_NEEDS_TOOL)
+        warn_of_tool("llvm-pdbutil", object);
+    else if (object->pdb_verdict == PDB_OF_OTHER_BUILD)
+        diag_warn("%s: is from another build than %s, so it is not used", object->pdb,
+                  object->path);
 }
 
 /* A procedure takes two lines: "S_GPROC32 [size = 44] `name`", then "addr = 0001:0016, code size =
  * 9". */
-void llvm_pdb_symbols(struct object *object, const char *pdb, symbol_list *symbols)
+void llvm_pdb_symbols(struct object *object, symbol_list *symbols)
 {
-    struct conversation dump = dump_pdb(pdb, "--symbols");
+    struct conversation dump = dump_pdb(object->pdb, "--symbols");
     const char *name = NULL;
     char *line = NULL;
     size_t capacity = 0;
@@ -124,7 +135,9 @@ size_t llvm_source_frames(struct object *object, uint64_t address, struct source
         char *option = xasprintf("--obj=%s", object->path);
 
         object->llvm = xcalloc(1, sizeof(*object->llvm));
-        if (has_tool("llvm-symbolizer", object))
+        if (!has_tool("llvm-symbolizer"))
+            warn_of_tool("llvm-symbolizer", object);
+        else
             object->llvm->symbolizer = conversation_start((const char *[]){
                 "llvm-symbolizer", "--output-style=JSON", "--inlines", option, NULL});
         free(option);

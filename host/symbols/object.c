@@ -2,13 +2,19 @@
 
 #include <errno.h>
 
+#include "host/symbols/dwarf.h"
+#include "host/symbols/elf_object.h"
+#include "host/symbols/llvm.h"
+#include "host/symbols/pe_object.h"
 #include "host/util/paths.h"
 
 struct object *object_open(const char *path, struct intern *names)
 {
-    size_t size;
+    size_t size = 0;
     const uint8_t *bytes = map_file(path, &size);
 
+    if (!bytes && errno == ENOMEM)
+        xmalloc_failed(size);
     if (!bytes)
         return NULL;
 
@@ -44,17 +50,9 @@ void object_close(struct object *object)
     unmap_file(object->bytes, object->size);
     array_free(&object->sections);
     free(object->build_id);
+    free(object->pdb);
     free(object->path);
     free(object);
-}
-
-const struct object_section *object_section_at(const struct object *object, uint64_t address)
-{
-    array_each (section, &object->sections) {
-        if (section->is_code && address - section->address < section->size)
-            return section;
-    }
-    return NULL;
 }
 
 uint64_t object_identity(const struct object *object, uint64_t address,

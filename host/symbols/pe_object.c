@@ -1,4 +1,6 @@
-#include "host/symbols/object.h"
+#include "host/symbols/pe_object.h"
+
+#include "host/symbols/llvm.h"
 
 enum {
     CLASS_EXTERNAL = 2,
@@ -34,8 +36,6 @@ static const char *long_name(const struct object *object, uint64_t offset)
 
 bool pe_object_open(struct object *object)
 {
-    struct pe_codeview codeview;
-
     if (!pe_open(&object->pe, object->bytes, object->size, false))
         return false;
 
@@ -58,12 +58,10 @@ bool pe_object_open(struct object *object)
                        MIN(MIN(section->file_size, section->size), object->size - offset), i,
                        pe_section_is_code(section)});
     }
-    if (object->worth < WORTH_LINES && pe_codeview(&object->pe, &codeview) && codeview.guid) {
-        char *pdb = llvm_find_pdb(object);
-
-        object->worth = pdb ? WORTH_LINES : object->worth;
-        free(pdb);
-    }
+    if (object->worth < WORTH_LINES)
+        llvm_find_pdb(object);
+    if (object->pdb_verdict == PDB_MATCHES)
+        object->worth = WORTH_LINES;
     return true;
 }
 
@@ -98,11 +96,10 @@ static void add_coff_symbols(struct object *object, symbol_list *symbols)
 
 void pe_object_symbols(struct object *object, symbol_list *symbols)
 {
-    char *pdb = llvm_find_pdb(object);
-
-    if (pdb)
-        llvm_pdb_symbols(object, pdb, symbols);
-    free(pdb);
+    if (!object->pdb)
+        llvm_find_pdb(object);
+    if (object->pdb_verdict == PDB_MATCHES)
+        llvm_pdb_symbols(object, symbols);
     add_coff_symbols(object, symbols);
 }
 

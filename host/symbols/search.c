@@ -5,7 +5,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "host/util/output.h"
+#include "host/symbols/llvm.h"
+#include "host/util/diag.h"
+#include "host/util/file_ledger.h"
 
 enum {
     PADDING_BYTES = 4096, /* by which a section may be shorter in the file than it is loaded */
@@ -74,24 +76,51 @@ static int by_name(const FTSENT **left, const FTSENT **right)
     return strcmp((*left)->fts_name, (*right)->fts_name);
 }
 
+static bool is_new_folder(struct intern *seen, const struct stat *status)
+{
+    const uint64_t key[] = {status->st_dev, status->st_ino};
+    const uint32_t known = seen->count;
+
+    return intern_bytes(seen, key, sizeof(key)) == known;
+}
+
+/* A link to a folder above would bring in all that lies beside the place, up to the whole disk. */
+static void rule_out_parents(struct intern *seen, const char *path)
+{
+    char *real = realpath(path, NULL);
+    struct stat status;
+
+    for (char *slash; real && strcmp(real, "/") != 0 && (slash = strrchr(real, '/'));) {
+        slash[slash == real] = '\0';
+        if (stat(real, &status) == 0)
+            is_new_folder(seen, &status);
+    }
+    free(real);
+}
+
+/* Follows links, and reads each folder once however many lead to it. */
+static void read_place(struct search *search, const struct search_place *place)
+{
+    FTS *tree = fts_open((char *[]){place->path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    struct intern seen = {0};
+
+    rule_out_parents(&seen, place->path);
+    for (FTSENT *entry; tree && (entry = fts_read(tree));) {
+        if (entry->fts_info == FTS_D &&
+            ((entry->fts_level && !place->deep) || !is_new_folder(&seen, entry->fts_statp)))
+            fts_set(tree, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_F && (!entry->fts_level || !is_part(entry->fts_name)))
+            add_candidate(search, entry->fts_path);
+    }
+    if (tree)
+        fts_close(tree);
+    intern_free(&seen);
+}
+
 static void read_places(struct search *search)
 {
-    for (; search->places_read < search->places.count; search->places_read++) {
-        const struct search_place *place = &search->places.items[search->places_read];
-        FTS *tree = fts_open((char *[]){place->path, NULL},
-                             FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, by_name);
-
-        for (FTSENT *entry; tree && (entry = fts_read(tree));) {
-            if (entry->fts_info == FTS_D && entry->fts_level && !place->deep)
-                fts_set(tree, entry, FTS_SKIP);
-            else if ((entry->fts_info == FTS_F || entry->fts_info == FTS_NSOK ||
-                      entry->fts_info == FTS_SL) &&
-                     (!entry->fts_level || !is_part(entry->fts_name)))
-                add_candidate(search, entry->fts_path);
-        }
-        if (tree)
-            fts_close(tree);
-    }
+    while (search->places_read < search->places.count)
+        read_place(search, &search->places.items[search->places_read++]);
 }
 
 /* An image's code may have come from the start of any of a file's first code sections. */
@@ -194,6 +223,18 @@ static const struct candidate *find_by_identity(struct search *search,
     return number ? &search->candidates.items[number - 1] : NULL;
 }
 
+/* The ledger lasts for the whole command, so that no file is warned of twice. */
+static void use_pdb(const struct search *search, const struct object *object)
+{
+    struct stat status;
+
+    if (!object->pdb || stat(object->pdb, &status) != 0 || ledger_find(search->files, &status))
+        return;
+    ledger_add(search->files, &status, FILE_INPUT);
+    if (!search->quiet)
+        llvm_warn_of_pdb(object);
+}
+
 struct match search_image(struct search *search, const struct image_record *record)
 {
     const struct candidate *namesake = NULL;
@@ -221,6 +262,7 @@ struct match search_image(struct search *search, const struct image_record *reco
         best.symbols = search_debug_file(search, best.code);
         ledger_add_input(search->files, best.code->path);
         ledger_add_input(search->files, best.symbols->path);
+        use_pdb(search, best.code);
     }
     if (namesake && !search->quiet && (!best.code || best.symbols->worth < WORTH_SYMBOLS))
         refuse(search, namesake, record);

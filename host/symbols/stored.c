@@ -27,7 +27,9 @@ void stored_add(struct stored_names *stored, uint64_t identity, struct image_fun
 
     struct image_function *const *kept = (void *)tsearch(copy, &tree, by_range);
 
-    if (!kept || *kept != copy)
+    if (!kept)
+        xmalloc_failed(0);
+    if (*kept != copy)
         free(copy);
     *slot = (uintptr_t)tree;
 }

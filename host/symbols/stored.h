@@ -2,7 +2,9 @@
 #ifndef HOST_SYMBOLS_STORED_H
 #define HOST_SYMBOLS_STORED_H
 
-#include "host/symbols/symbols.h"
+#include <stdbool.h>
+
+#include "host/symbols/code.h"
 #include "host/util/map.h"
 
 struct stored_names {

@@ -3,10 +3,12 @@
 #include <libiberty/demangle.h>
 #include <sys/stat.h>
 
+#include "host/symbols/elf_object.h"
 #include "host/symbols/search.h"
 #include "host/symbols/stored.h"
+#include "host/util/diag.h"
+#include "host/util/file_ledger.h"
 #include "host/util/map.h"
-#include "host/util/output.h"
 #include "host/util/paths.h"
 
 enum {

@@ -10,7 +10,9 @@
 #define HOST_SYMBOLS_SYMBOLS_H
 
 #include "format/image_record.h"
+#include "host/symbols/code.h"
 
+struct file_ledger;
 struct symbols;
 struct image;
 
@@ -40,13 +42,6 @@ struct image_mapping {
  * these, skip the map-in records of pid -1: they repeat them for stock readers.
  */
 struct image_mapping symbols_map_record(struct symbols *symbols, const struct image_record *record);
-
-enum elf_placement {
-    ELF_MAP_IN_9,  /* `address` is the start in a map-in record of version 9.3 */
-    ELF_MAP_IN_10, /* the same for version 10.0 */
-    ELF_SLIDE,     /* `address` is the slide itself, as for exec */
-    ELF_ENTRY,     /* `address` is where its entry point is, as for exec in version 9.3 */
-};
 
 /* An ELF file under the root. Returns false, and warns once for each path, if it is unusable. */
 bool symbols_map_file(struct symbols *symbols, const char *path, enum elf_placement placement,
@@ -90,27 +85,11 @@ void image_code_range(struct image *image, uint64_t *start, uint64_t *end);
 /* The code at an image address as it is in the file, or NULL; `size` gets the bytes that follow. */
 const uint8_t *image_code(struct image *image, uint64_t address, size_t *size);
 
-struct image_function {
-    uint64_t start; /* image addresses; the end is exclusive */
-    uint64_t end;
-    const char *symbol; /* as in the file */
-};
-
 /* The name that people know a symbol by. Equal names are equal pointers. */
 const char *symbols_demangle(struct symbols *symbols, const char *symbol);
 
 /* False between functions and where nothing is known. A binary search: no DWARF is read. */
 bool image_function(struct image *image, uint64_t address, struct image_function *function);
-
-struct source_frame {
-    const char *function; /* demangled; NULL if unknown. Equal names are equal pointers. */
-    const char *file;     /* with its folder; NULL if unknown. Equal paths are equal pointers. */
-    uint32_t line;        /* 0 if unknown */
-};
-
-enum {
-    SOURCE_FRAMES_MAX = 64
-};
 
 /*
  * The inlined frames at an address, innermost first, and last the function that holds them, which

@@ -32,6 +32,31 @@ build_windows() {
     done
 }
 
+@test "a PDB file from another build gets one warning, and none if its program did not run" {
+    write_program 1000000 && build_windows app -gcodeview /debug && mv app.pdb earlier
+    write_program 2000000 && build_windows app -gcodeview /debug && mv earlier app.pdb
+    run -0 pmckit run --timeout 240 --pmu none app.efi
+    same "$(grep -c 'app.pdb: is from another build' <<<"$output")" 1
+    run -0 pmckit diff --symbols . pmckit.pmclog pmckit.pmclog
+    same "$(grep -c 'app.pdb: is from another build' <<<"$output")" 1
+    run -0 pmckit report --symbols . "$ROOT/tests/fixtures/version-1.pmclog.gz"
+    lacks "$output" app.pdb
+}
+
+@test "--symbols follows links to folders, but not in circles or up the tree" {
+    mkdir run store tree && strip -o run/primes.efi "$BUILD/examples/primes.efi" && cp "$BUILD/examples/primes.so" store
+    boot --pmu none run/primes.efi
+    for level in {1..30}; do
+        mkdir "tree/$level" && ln -s "../$((level + 1))" "tree/$level/left" && ln -s "../$((level + 1))" "tree/$level/right"
+    done
+    ln -s . tree/self && ln -s .. tree/up && ln -s knot tree/knot
+    run -0 timeout 120 "$PMCKIT" report --symbols tree
+    lacks "$output" has_divisor
+    ln -s ../../store tree/30/store
+    run -0 timeout 120 "$PMCKIT" report --symbols tree
+    contains "$output" has_divisor
+}
+
 build_kernel() {
     gcc -O2 -g -ffreestanding -fno-pie -I"$ROOT/include" -I"$ROOT/examples/unikernel" -static -no-pie -nostdlib -Wl,--build-id \
         -Wl,--no-warn-rwx-segments,-z,noexecstack -T kernel.ld -o kernel.elf main.c app.cpp \
