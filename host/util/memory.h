@@ -1,4 +1,7 @@
-/* Allocation that cannot fail: xmalloc, xcalloc, xrealloc, xstrdup, xstrndup, xasprintf. */
+/*
+ * Allocation that cannot fail: xmalloc, xcalloc, xrealloc, xstrdup, xstrndup, xasprintf. Without
+ * memory the program ends with EX_OSERR, by xmalloc_failed(), whose size is 0 if it is not known.
+ */
 #ifndef HOST_UTIL_MEMORY_H
 #define HOST_UTIL_MEMORY_H
 

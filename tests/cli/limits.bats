@@ -97,3 +97,11 @@ refuses() {
     done
     contains "$(cat text)" "250000 recorded"
 }
+
+@test "running out of memory has a status of its own, and names the request" {
+    log_with repeat 1000000 "$(log_sample 1 0x@0000)"
+    run -71 prlimit --as=$((64 << 20)) "$BUILD/pmckit" report log -o out
+    [[ $output =~ ^pmckit:\ out\ of\ memory,\ on\ a\ request\ for\ ([0-9]+)\ bytes$ ]] || fail "$output"
+    at_most "${BASH_REMATCH[1]}" $((64 << 20))
+    [[ ! -e out ]]
+}
