@@ -19,7 +19,7 @@ check_shares() {
 @test "the example kernel, on an emulated PMU" { check_shares --pmu skylake "$BUILD/examples/kernel-picolibc.elf"; }
 
 @test "a serial link that lengthens the period" {
-    check_shares --pmu none --link serial -F 50000 "$BUILD/examples/primes.efi"
+    check_shares --pmu none --link serial --baud 9600 --agent "--ring 16384" -F 20000 "$BUILD/examples/kernel-picolibc.elf"
     at_least "$(quality slowed_for_link)" 1
 }
 

@@ -19,10 +19,12 @@ stock_counts() {
         chomp $path;
         ($start, $align) = map hex, `readelf -lW \Q$path\E` =~ /LOAD +\S+ (\S+) .* [R ][W ]E (\S+)/;
         $slide = $address - ($start - $start % $align);
-        for (`nm -S \Q$path\E`) { push @functions, [$slide + hex $1, hex $2, $3] if /^(\S+) (\S+) [tTW] (.*)/ }
+        for (`nm -nS \Q$path\E`) { push @symbols, [$slide + hex $1, hex $2, $3] if /^(\S+) (?:(\S{16}) )?[tTW] (.*)/ }
         END {
             for $pc (keys %counts) {
-                ($found) = grep { $pc >= $_->[0] && $pc < $_->[0] + $_->[1] } @functions;
+                @below = grep { $_->[0] <= $pc } @symbols;
+                ($found) = grep { $pc < $_->[0] + $_->[1] } @below;
+                $found //= $below[-1] if @below && !$below[-1][1] && @below < @symbols; # a label in assembly
                 $by_name{$found ? $found->[2] : "?"} += $counts{$pc};
             }
             print "$_ $by_name{$_}\n" for sort keys %by_name;
