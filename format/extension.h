@@ -58,7 +58,6 @@ enum sample_source {
 enum writer_flags {
     WRITER_EMULATED_PMU = 0x1,
     WRITER_VIRTUAL = 0x2,     /* under a hypervisor */
-    WRITER_TCG = 0x4,         /* under QEMU's emulator */
     WRITER_REPEATED = 0x8,    /* sent again for a late reader, who has missed some samples */
     WRITER_WHOLE_BOOT = 0x10, /* a resident agent; `start_tsc` is how much of the boot it missed */
 };

@@ -7,6 +7,7 @@
 #include "host/log/printer.h"
 #include "host/log/reader.h"
 #include "host/profile/evening.h"
+#include "host/report/facts.h"
 #include "host/util/array.h"
 #include "host/util/escape.h"
 #include "host/util/map.h"
@@ -171,6 +172,7 @@ static int summarize(void *parsed, const struct arguments *arguments, struct err
     for (uint32_t event = 0; event < profile->event_count; event++)
         write_summary(&out, settings, &summary, event);
     output_close(&out);
+    note_endings(profile, true);
     array_free(&summary.totals);
     map_free(&summary.index);
     profile_free(profile);

@@ -1,9 +1,10 @@
 /* Every value is a string, as in FreeBSD's output. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "host/log/fields.h"
 #include "host/log/printer.h"
-#include "host/util/escape.h"
+#include "host/util/json.h"
 
 enum form {
     END,
@@ -80,49 +81,59 @@ static const struct layout {
                                 {"pcomm", 24, TEXT, 20}}},
 };
 
-static void print_field(struct output *out, const struct pmclog_header *record,
+static void print_number(struct json *json, const char *key, enum form form, uint64_t value)
+{
+    char text[24];
+
+    if (form == HEX32 || form == HEX64)
+        snprintf(text, sizeof(text), "0x%0*" PRIx64, form == HEX32 ? 8 : 16, value);
+    else
+        snprintf(text, sizeof(text), "%" PRId64,
+                 form == SIGNED32 ? (int32_t)value : (int64_t)value);
+    json_text(json, key, text);
+}
+
+static void print_field(struct json *json, const struct pmclog_header *record,
                         const struct field *field)
 {
     const char *at = (const char *)record + field->offset;
     struct field_text text;
     uint64_t value = 0;
 
-    output_printf(out, ", \"%s\": ", field->key);
     if (field->form == TEXT) {
-        output_json_string(out,
-                           record_text(&text, record, at, field->size ? field->size : SIZE_MAX));
+        json_text(json, field->key,
+                  record_text(&text, record, at, field->size ? field->size : SIZE_MAX));
         return;
     }
     memcpy(&value, at, field->form == HEX64 || field->form == SIGNED64 ? 8 : 4);
-    if (field->form == HEX32 || field->form == HEX64)
-        output_printf(out, "\"0x%0*" PRIx64 "\"", field->form == HEX32 ? 8 : 16, value);
-    else
-        output_printf(out, "\"%" PRId64 "\"",
-                      field->form == SIGNED32 ? (int32_t)value : (int64_t)value);
+    print_number(json, field->key, field->form, value);
 }
 
 void print_record_json(struct printer *printer, const struct pmclog_header *record)
 {
     const struct pmclog_callchain *sample = (const void *)record;
-    struct output *out = printer->out;
+    struct json json = {.out = printer->out};
     struct exec_fields exec;
 
     if (record->type == PMCLOG_INITIALIZE)
         printer->version = ((const struct pmclog_initialize *)record)->version;
-    output_printf(out, "{\"type\": \"%s\", \"tsc\": \"%" PRId64 "\"", layouts[record->type].type,
-                  (int64_t)record->tsc);
+    json_open(&json, NULL, '{');
+    json_text(&json, "type", layouts[record->type].type);
+    print_number(&json, "tsc", SIGNED64, record->tsc);
     for (const struct field *field = layouts[record->type].fields; field->key; field++)
-        print_field(out, record, field);
+        print_field(&json, record, field);
     if (record->type == PMCLOG_EXEC) {
         record_exec(&exec, record, printer->version);
-        output_text(out, ", \"pathname\": ");
-        output_json_string(out, exec.path.text);
+        json_text(&json, "pathname", exec.path.text);
     }
     if (record->type == PMCLOG_CALLCHAIN) {
-        output_text(out, ", \"cpuflags2\": \"0x00000000\", \"pc\": [ ");
+        print_number(&json, "cpuflags2", HEX32, 0);
+        json_open(&json, "pc", '[');
+        json_gap(&json, " ");
         for (size_t i = 0; i < pmclog_frame_count(sample); i++)
-            output_printf(out, "%s\"0x%016" PRIx64 "\"", i ? ", " : "", sample->frames[i]);
-        output_char(out, ']');
+            print_number(&json, NULL, HEX64, sample->frames[i]);
+        json_close(&json, ']');
     }
-    output_text(out, "}\n");
+    json_close(&json, '}');
+    output_char(printer->out, '\n');
 }

@@ -56,6 +56,7 @@ static bool print_extension(struct output *out, const struct pmclog_header *reco
     const struct extension_header *extension = extension_of(record);
     const void *bytes = extension + 1;
     const char *text = bytes;
+    struct extension_exit exit;
     struct field_text field;
 
 #define HAS(kind, type) extension_payload(record, EXTENSION_##kind, sizeof(struct type))
@@ -98,10 +99,10 @@ static bool print_extension(struct output *out, const struct pmclog_header *reco
     } else if (HAS(OVERHEAD, extension_overhead)) {
         output_printf(out, "overhead  %u %" PRIu64 " %" PRIu64, AS(extension_overhead)->cpu,
                       AS(extension_overhead)->total, AS(extension_overhead)->longest);
-    } else if (extension_payload(record, EXTENSION_EXIT,
-                                 offsetof(struct extension_exit, address))) {
-        output_printf(out, "end       %u 0x%" PRIx64, AS(extension_exit)->reason,
-                      AS(extension_exit)->status);
+    } else if (extension_read_exit(record, &exit)) {
+        output_printf(out, "end       %u 0x%" PRIx64, exit.reason, exit.status);
+        if (exit.address)
+            output_printf(out, " 0x%" PRIx64, exit.address);
     } else if (HAS(THREAD_COUNT, extension_thread_count)) {
         output_printf(out, "thr-count 0x%x %d %u %" PRIu64, AS(extension_thread_count)->pmcid,
                       AS(extension_thread_count)->pid, AS(extension_thread_count)->tid,

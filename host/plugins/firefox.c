@@ -2,8 +2,10 @@
 #include <inttypes.h>
 
 #include "format/extension.h"
+#include "host/report/facts.h"
 #include "host/report/timeline.h"
-#include "host/util/escape.h"
+#include "host/util/diag.h"
+#include "host/util/json.h"
 #include "host/util/map.h"
 
 enum marker_phase {
@@ -13,27 +15,33 @@ enum marker_phase {
 };
 
 /* One column of a table: `value` is written for each `i` below `count`. */
-#define COLUMN(out, key, count, value)                                                             \
+#define COLUMN(json, key, count, value)                                                            \
     do {                                                                                           \
-        output_text(out, "\"" key "\":[");                                                         \
-        for (size_t i = 0; i < (count); i++) {                                                     \
-            output_text(out, i ? "," : "");                                                        \
+        json_open(json, key, '[');                                                                 \
+        for (size_t i = 0; i < (count); i++)                                                       \
             value;                                                                                 \
-        }                                                                                          \
-        output_text(out, "],");                                                                    \
+        json_close(json, ']');                                                                     \
     } while (0)
 
-static void put_index(struct output *out, uint32_t index)
+static void put_index(struct json *json, uint32_t index)
 {
     if (index == PROFILE_NONE)
-        output_text(out, "null");
+        json_text(json, NULL, NULL);
     else
-        output_decimal(out, index);
+        json_unsigned(json, NULL, index);
 }
 
-static void end_table(struct output *out, size_t length)
+static void put_empty_list(struct json *json, const char *key)
 {
-    output_printf(out, "\"length\":%zu},\n", length);
+    json_open(json, key, '[');
+    json_close(json, ']');
+}
+
+static void end_table(struct json *json, size_t length)
+{
+    json_unsigned(json, "length", length);
+    json_close(json, '}');
+    json_gap(json, "\n");
 }
 
 /* One CPU's samples, and the nodes of the timeline that they need. */
@@ -71,36 +79,33 @@ static uint32_t adopt_node(struct thread *thread, const struct timeline *timelin
     return (uint32_t)number - 1;
 }
 
-static void write_samples(struct output *out, const struct timeline *timeline,
-                          struct thread *thread)
+static void write_samples(struct json *json, const struct timeline *timeline, struct thread *thread,
+                          struct profile_count *written)
 {
     const struct profile *profile = timeline->profile;
     const struct timed_sample *mine = thread->samples.items;
     const size_t count = thread->samples.count;
-    struct profile_count written = {0};
 
     array_sort(&thread->samples, by_time);
-    output_text(out, "\"samples\":{\"weightType\":\"samples\",");
-    COLUMN(out, "stack", count,
-           output_decimal(
-               out, adopt_node(thread, timeline, timeline->node_of_stack.items[mine[i].stack])));
-    COLUMN(out, "time", count, {
-        output_decimal(
-            out, (uint64_t)MIN(timeline_time(timeline, mine[i].log, mine[i].tsc) * 1e6, 1e19));
-        output_text(out, "e-6");
-    });
-    COLUMN(out, "weight", count, {
-        uint32_t event = profile->stacks[mine[i].stack]->event;
-        uint64_t before = mean_samples(profile, event, written);
-
-        count_add(&written, (struct profile_count){1, mine[i].cost});
-        output_decimal(out, mean_samples(profile, event, written) - before);
-    });
-    end_table(out, count);
+    json_open(json, "samples", '{');
+    json_text(json, "weightType", "samples");
+    COLUMN(
+        json, "stack", count,
+        json_unsigned(json, NULL,
+                      adopt_node(thread, timeline, timeline->node_of_stack.items[mine[i].stack])));
+    COLUMN(json, "time", count,
+           json_millionths(
+               json, NULL,
+               (uint64_t)MIN(timeline_time(timeline, mine[i].log, mine[i].tsc) * 1e6, 1e19)));
+    COLUMN(json, "weight", count,
+           json_unsigned(json, NULL,
+                         next_mean_samples(profile, profile->stacks[mine[i].stack]->event, written,
+                                           (struct profile_count){1, mine[i].cost})));
+    end_table(json, count);
 }
 
 /* The strings are the functions' names, then the images', then the marks'. */
-static void write_marks(struct output *out, const struct timeline *timeline, uint32_t cpu)
+static void write_marks(struct json *json, const struct timeline *timeline, uint32_t cpu)
 {
     const struct profile *profile = timeline->profile;
     static const enum marker_phase phases[] = {PHASE_INSTANT, PHASE_START, PHASE_END};
@@ -110,90 +115,106 @@ static void write_marks(struct output *out, const struct timeline *timeline, uin
         if (profile->marks[i].cpu == cpu && profile->marks[i].kind <= MARK_END)
             array_push(&mine, &profile->marks[i]);
     }
-    output_text(out, "\"markers\":{");
-    COLUMN(out, "name", mine.count,
-           output_decimal(out, profile->function_count + profile->image_count +
-                                   (size_t)(mine.items[i] - profile->marks)));
-    COLUMN(out, "startTime", mine.count,
-           output_printf(out, "%.6f",
-                         timeline_time(timeline, mine.items[i]->log, mine.items[i]->tsc)));
-    COLUMN(out, "endTime", mine.count,
-           output_printf(out, "%.6f",
-                         timeline_time(timeline, mine.items[i]->log, mine.items[i]->tsc)));
-    COLUMN(out, "phase", mine.count, output_decimal(out, phases[mine.items[i]->kind]));
-    COLUMN(out, "category", mine.count, output_char(out, '0'));
-    COLUMN(out, "data", mine.count, output_text(out, "null"));
-    end_table(out, mine.count);
+    json_open(json, "markers", '{');
+    COLUMN(json, "name", mine.count,
+           json_unsigned(json, NULL,
+                         profile->function_count + profile->image_count +
+                             (size_t)(mine.items[i] - profile->marks)));
+    COLUMN(json, "startTime", mine.count,
+           json_decimals(json, NULL,
+                         timeline_time(timeline, mine.items[i]->log, mine.items[i]->tsc), 6));
+    COLUMN(json, "endTime", mine.count,
+           json_decimals(json, NULL,
+                         timeline_time(timeline, mine.items[i]->log, mine.items[i]->tsc), 6));
+    COLUMN(json, "phase", mine.count, json_unsigned(json, NULL, phases[mine.items[i]->kind]));
+    COLUMN(json, "category", mine.count, json_unsigned(json, NULL, 0));
+    COLUMN(json, "data", mine.count, json_text(json, NULL, NULL));
+    end_table(json, mine.count);
     array_free(&mine);
 }
 
-static void write_functions(struct output *out, const struct profile *profile)
+static void write_functions(struct json *json, const struct profile *profile)
 {
     size_t count = profile->function_count;
 
-    output_text(out, "\"frameTable\":{");
-    COLUMN(out, "func", count, output_decimal(out, i));
-    COLUMN(out, "address", count, output_text(out, "-1"));
-    COLUMN(out, "inlineDepth", count, output_char(out, '0'));
-    COLUMN(out, "category", count, output_char(out, '1'));
-    COLUMN(out, "subcategory", count, output_char(out, '0'));
-    COLUMN(out, "nativeSymbol", count, output_text(out, "null"));
-    COLUMN(out, "innerWindowID", count, output_text(out, "null"));
-    COLUMN(out, "implementation", count, output_text(out, "null"));
-    COLUMN(out, "line", count, output_text(out, "null"));
-    COLUMN(out, "column", count, output_text(out, "null"));
-    end_table(out, count);
-    output_text(out, "\"funcTable\":{");
-    COLUMN(out, "name", count, output_decimal(out, i));
-    COLUMN(out, "resource", count,
-           output_printf(out, "%" PRId32, (int32_t)profile->functions[i].image));
-    COLUMN(out, "isJS", count, output_text(out, "false"));
-    COLUMN(out, "relevantForJS", count, output_text(out, "false"));
-    COLUMN(out, "fileName", count, output_text(out, "null"));
-    COLUMN(out, "lineNumber", count, output_text(out, "null"));
-    COLUMN(out, "columnNumber", count, output_text(out, "null"));
-    end_table(out, count);
-    output_text(out, "\"resourceTable\":{");
-    COLUMN(out, "name", profile->image_count, output_decimal(out, count + i));
-    COLUMN(out, "lib", profile->image_count, output_text(out, "null"));
-    COLUMN(out, "host", profile->image_count, output_text(out, "null"));
-    COLUMN(out, "type", profile->image_count, output_char(out, '0'));
-    end_table(out, profile->image_count);
-    COLUMN(out, "stringArray", count + profile->image_count + profile->mark_count,
-           output_json_string(out, i < count ? profile->functions[i].name
-                                   : i - count < profile->image_count
-                                       ? profile->images[i - count].name
-                                       : profile->marks[i - count - profile->image_count].text));
+    json_open(json, "frameTable", '{');
+    COLUMN(json, "func", count, json_unsigned(json, NULL, i));
+    COLUMN(json, "address", count, json_signed(json, NULL, -1));
+    COLUMN(json, "inlineDepth", count, json_unsigned(json, NULL, 0));
+    COLUMN(json, "category", count, json_unsigned(json, NULL, 1));
+    COLUMN(json, "subcategory", count, json_unsigned(json, NULL, 0));
+    COLUMN(json, "nativeSymbol", count, json_text(json, NULL, NULL));
+    COLUMN(json, "innerWindowID", count, json_text(json, NULL, NULL));
+    COLUMN(json, "implementation", count, json_text(json, NULL, NULL));
+    COLUMN(json, "line", count, json_text(json, NULL, NULL));
+    COLUMN(json, "column", count, json_text(json, NULL, NULL));
+    end_table(json, count);
+    json_open(json, "funcTable", '{');
+    COLUMN(json, "name", count, json_unsigned(json, NULL, i));
+    COLUMN(json, "resource", count, json_signed(json, NULL, (int32_t)profile->functions[i].image));
+    COLUMN(json, "isJS", count, json_flag(json, NULL, false));
+    COLUMN(json, "relevantForJS", count, json_flag(json, NULL, false));
+    COLUMN(json, "fileName", count, json_text(json, NULL, NULL));
+    COLUMN(json, "lineNumber", count, json_text(json, NULL, NULL));
+    COLUMN(json, "columnNumber", count, json_text(json, NULL, NULL));
+    end_table(json, count);
+    json_open(json, "resourceTable", '{');
+    COLUMN(json, "name", profile->image_count, json_unsigned(json, NULL, count + i));
+    COLUMN(json, "lib", profile->image_count, json_text(json, NULL, NULL));
+    COLUMN(json, "host", profile->image_count, json_text(json, NULL, NULL));
+    COLUMN(json, "type", profile->image_count, json_unsigned(json, NULL, 0));
+    end_table(json, profile->image_count);
+    COLUMN(json, "stringArray", count + profile->image_count + profile->mark_count,
+           json_text(json, NULL,
+                     i < count ? profile->functions[i].name
+                     : i - count < profile->image_count
+                         ? profile->images[i - count].name
+                         : profile->marks[i - count - profile->image_count].text));
 }
 
-static void write_thread(struct output *out, const struct timeline *timeline, struct thread *thread)
+static void write_thread(struct json *json, const struct timeline *timeline, struct thread *thread,
+                         struct profile_count *written)
 {
     const uint32_t cpu = thread->cpu;
+    char *name = xasprintf("CPU %" PRIu32, cpu);
 
-    output_printf(out,
-                  "%s{\"name\":\"CPU %" PRIu32 "\",\"tid\":%" PRIu32
-                  ",\"pid\":\"0\",\"isMainThread\":%s,\"processType\":\"default\","
-                  "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"
-                  "\"unregisterTime\":null,\"pausedRanges\":[],\n",
-                  cpu ? "," : "", cpu, cpu, cpu ? "false" : "true");
-    write_samples(out, timeline, thread);
-    write_marks(out, timeline, cpu);
-    output_text(out, "\"stackTable\":{");
-    COLUMN(out, "frame", thread->nodes.count, output_decimal(out, thread->nodes.items[i].function));
-    COLUMN(out, "prefix", thread->nodes.count, put_index(out, thread->nodes.items[i].parent));
-    COLUMN(out, "category", thread->nodes.count, output_char(out, '1'));
-    COLUMN(out, "subcategory", thread->nodes.count, output_char(out, '0'));
-    end_table(out, thread->nodes.count);
-    write_functions(out, timeline->profile);
-    output_text(out, "\"nativeSymbols\":{\"libIndex\":[],\"address\":[],\"name\":[],"
-                     "\"functionSize\":[],\"length\":0}}");
+    json_open(json, NULL, '{');
+    json_text(json, "name", name);
+    free(name);
+    json_unsigned(json, "tid", cpu);
+    json_text(json, "pid", "0");
+    json_flag(json, "isMainThread", !cpu);
+    json_text(json, "processType", "default");
+    json_unsigned(json, "processStartupTime", 0);
+    json_text(json, "processShutdownTime", NULL);
+    json_unsigned(json, "registerTime", 0);
+    json_text(json, "unregisterTime", NULL);
+    put_empty_list(json, "pausedRanges");
+    write_samples(json, timeline, thread, written);
+    write_marks(json, timeline, cpu);
+    json_open(json, "stackTable", '{');
+    COLUMN(json, "frame", thread->nodes.count,
+           json_unsigned(json, NULL, thread->nodes.items[i].function));
+    COLUMN(json, "prefix", thread->nodes.count, put_index(json, thread->nodes.items[i].parent));
+    COLUMN(json, "category", thread->nodes.count, json_unsigned(json, NULL, 1));
+    COLUMN(json, "subcategory", thread->nodes.count, json_unsigned(json, NULL, 0));
+    end_table(json, thread->nodes.count);
+    write_functions(json, timeline->profile);
+    json_open(json, "nativeSymbols", '{');
+    put_empty_list(json, "libIndex");
+    put_empty_list(json, "address");
+    put_empty_list(json, "name");
+    put_empty_list(json, "functionSize");
+    end_table(json, 0);
+    json_close(json, '}');
 }
 
 /* CPU 0 is the main thread. Any other is left out if nothing happened on it. */
-static void write_threads(struct output *out, const struct timeline *timeline)
+static void write_threads(struct json *json, const struct timeline *timeline)
 {
     const struct profile *profile = timeline->profile;
     ARRAY(struct thread) threads = {0};
+    struct profile_count written = {0};
 
     array_add(&threads);
     array_each (sample, &timeline->samples) {
@@ -207,7 +228,7 @@ static void write_threads(struct output *out, const struct timeline *timeline)
         array_slot(&threads, profile->marks[i].cpu)->cpu = profile->marks[i].cpu;
     array_each (thread, &threads) {
         if (thread->cpu || thread == threads.items)
-            write_thread(out, timeline, thread);
+            write_thread(json, timeline, thread, &written);
         array_free(&thread->samples);
         array_free(&thread->nodes);
         map_free(&thread->node_numbers);
@@ -215,9 +236,70 @@ static void write_threads(struct output *out, const struct timeline *timeline)
     array_free(&threads);
 }
 
-static bool write_firefox(struct report *report)
+static void write_category(struct json *json, const char *name, const char *colour)
+{
+    json_open(json, NULL, '{');
+    json_text(json, "name", name);
+    json_text(json, "color", colour);
+    COLUMN(json, "subcategories", 1, json_text(json, NULL, "Other"));
+    json_close(json, '}');
+}
+
+/* The viewer lists these under "Profile Info". */
+static void write_extra(struct json *json, const struct profile *profile)
+{
+    text_list runs = describe_runs(profile);
+
+    json_open(json, "extra", '[');
+    json_open(json, NULL, '{');
+    json_text(json, "label", "pmckit");
+    json_open(json, "entries", '[');
+    array_each (line, &runs) {
+        json_open(json, NULL, '{');
+        json_text(json, "label", "Run");
+        json_text(json, "format", "string");
+        json_text(json, "value", *line);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+    json_close(json, ']');
+    text_list_free(&runs);
+}
+
+static void write_meta(struct json *json, const struct report *report,
+                       const struct timeline *timeline)
 {
     const struct profile *profile = report->profile;
+    const double interval =
+        timeline->duration * profile->cpu_count / (double)MAX(timeline->samples.count, 1U);
+    text_list failures = describe_endings(profile, true);
+    char *product =
+        xasprintf("%s%s", report_title(report), failures.count ? " (a run failed)" : "");
+
+    json_open(json, "meta", '{');
+    json_text(json, "product", product);
+    json_decimals(json, "interval", MAX(interval, 1e-6), 6);
+    json_decimals(json, "startTime", (double)profile->logs[0].wall_seconds * 1e3, 0);
+    json_unsigned(json, "version", 27);
+    json_unsigned(json, "preprocessedProfileVersion", 48);
+    json_unsigned(json, "processType", 0);
+    json_unsigned(json, "stackwalk", 1);
+    json_flag(json, "symbolicated", true);
+    put_empty_list(json, "markerSchema");
+    json_open(json, "categories", '[');
+    write_category(json, "Other", "grey");
+    write_category(json, "Target", "orange");
+    json_close(json, ']');
+    write_extra(json, profile);
+    json_close(json, '}');
+    text_list_free(&failures);
+    free(product);
+}
+
+static bool write_firefox(struct report *report)
+{
+    struct json *json = &(struct json){.out = report->out, .compact = true};
     struct timeline *timeline = report->state;
     struct selection selection = select_only_event(report);
 
@@ -225,22 +307,14 @@ static bool write_firefox(struct report *report)
     if (!timeline->is_calibrated)
         diag_note(
             "the log has no calibrated clock, so a millisecond in the viewer is a million ticks");
-    output_text(report->out, "{\"meta\":{\"product\":");
-    output_json_string(report->out, report_title(report));
-    output_printf(
-        report->out,
-        ",\"interval\":%.6f,\"startTime\":%" PRId64
-        "e3,\"version\":27,\"preprocessedProfileVersion\":48,"
-        "\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,\"markerSchema\":[],"
-        "\"categories\":["
-        "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
-        "{\"name\":\"Target\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}]},\"libs\":[],"
-        "\"threads\":[\n",
-        MAX(timeline->duration * profile->cpu_count / (double)MAX(timeline->samples.count, 1U),
-            1e-6),
-        profile->logs[0].wall_seconds);
-    write_threads(report->out, timeline);
-    output_text(report->out, "]}\n");
+    json_open(json, NULL, '{');
+    write_meta(json, report, timeline);
+    put_empty_list(json, "libs");
+    json_open(json, "threads", '[');
+    write_threads(json, timeline);
+    json_close(json, ']');
+    json_close(json, '}');
+    output_char(report->out, '\n');
     return true;
 }
 

@@ -1,48 +1,46 @@
 /* Totals, quality figures and functions, for scripts. docs/manual/reports.md has the schema. */
-#include <inttypes.h>
-
+#include "host/util/json.h"
 #include "host/report/amount.h"
-#include "host/report/ranking.h"
-#include "host/util/escape.h"
+#include "host/report/facts.h"
 
-static void write_list(struct output *out, const struct profile *profile, const char *key,
+static void write_list(struct json *json, const struct profile *profile, const char *key,
                        const ranked_list *list, bool with_image)
 {
-    output_printf(out, ",\n   \"%s\": [", key);
+    json_gap(json, "\n   ");
+    json_open(json, key, '[');
     array_each (entry, list) {
-        output_text(out, entry == list->items ? "\n    {\"name\": " : ",\n    {\"name\": ");
-        output_json_string(out, entry->name);
-        if (with_image) {
-            output_text(out, ", \"image\": ");
-            output_json_string(out, function_image_name(profile, entry->function));
-        }
-        output_printf(out,
-                      ", \"self\": %" PRIu64 ", \"total\": %" PRIu64 ", \"self_samples\": %" PRIu64
-                      ", \"total_samples\": %" PRIu64 "}",
-                      entry->self.cost, entry->total.cost, entry->self.samples,
-                      entry->total.samples);
+        json_gap(json, "\n    ");
+        json_open(json, NULL, '{');
+        json_text(json, "name", entry->name);
+        if (with_image)
+            json_text(json, "image", function_image_name(profile, entry->function));
+        json_unsigned(json, "self", entry->self.cost);
+        json_unsigned(json, "total", entry->total.cost);
+        json_unsigned(json, "self_samples", entry->self.samples);
+        json_unsigned(json, "total_samples", entry->total.samples);
+        json_close(json, '}');
     }
-    output_char(out, ']');
+    json_close(json, ']');
 }
 
-static void write_event(const struct report *report, uint32_t index)
+static void write_event(struct json *json, const struct report *report, uint32_t index)
 {
     const struct profile_event *event = &report->profile->events[index];
     struct selection selection = select_event(report, index);
-    struct output *out = report->out;
     struct ranking ranking;
 
     ranking_build(&ranking, &selection);
-    output_text(out, index ? ",\n  {\"name\": " : "\n  {\"name\": ");
-    output_json_string(out, event->name);
-    output_printf(out,
-                  ", \"source\": \"%s\", \"emulated\": %s, \"unit\": \"%s\", \"samples\": %" PRIu64
-                  ", \"cost\": %" PRIu64,
-                  event->source, event->emulated ? "true" : "false", unit_name(event->unit),
-                  event->total.samples, event->total.cost);
-    write_list(out, report->profile, "images", &ranking.images, false);
-    write_list(out, report->profile, "functions", &ranking.functions, true);
-    output_char(out, '}');
+    json_gap(json, "\n  ");
+    json_open(json, NULL, '{');
+    json_text(json, "name", event->name);
+    json_text(json, "source", event->source);
+    json_flag(json, "emulated", event->emulated);
+    json_text(json, "unit", unit_name(event->unit));
+    json_unsigned(json, "samples", event->total.samples);
+    json_unsigned(json, "cost", event->total.cost);
+    write_list(json, report->profile, "images", &ranking.images, false);
+    write_list(json, report->profile, "functions", &ranking.functions, true);
+    json_close(json, '}');
     ranking_free(&ranking);
 }
 
@@ -68,26 +66,26 @@ static bool write_json(struct report *report)
         {"malformed_records", quality->malformed},
         {"damaged_bytes", quality->damage.skipped_bytes},
     };
+    struct json json = {.out = report->out};
 
-    output_printf(report->out, "{\"schema\": 1, \"cpus\": %" PRIu32 ",\n \"logs\": [",
-                  profile->cpu_count);
-    for (const struct profile_log *log = profile->logs; log < profile->logs + profile->log_count;
-         log++) {
-        output_text(report->out, log == profile->logs ? "{\"name\": " : ", {\"name\": ");
-        output_json_string(report->out, log->name);
-        output_printf(report->out,
-                      ", \"tsc_hz\": %" PRIu64 ", \"first_tsc\": %" PRIu64
-                      ", \"last_tsc\": %" PRIu64 "}",
-                      log->tsc_hz, log->first_tsc, log->last_tsc);
-    }
-    output_printf(report->out, "],\n \"quality\": {\"closed\": %s",
-                  quality->closed ? "true" : "false");
+    json_open(&json, NULL, '{');
+    json_unsigned(&json, "schema", 1);
+    json_unsigned(&json, "cpus", MAX(profile->cpu_count, 1U));
+    json_gap(&json, "\n ");
+    write_runs_json(&json, "logs", profile);
+    json_gap(&json, "\n ");
+    json_open(&json, "quality", '{');
+    json_flag(&json, "closed", quality->closed);
     for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
-        output_printf(report->out, ", \"%s\": %" PRIu64, figures[i].key, figures[i].value);
-    output_text(report->out, "},\n \"events\": [");
+        json_unsigned(&json, figures[i].key, figures[i].value);
+    json_close(&json, '}');
+    json_gap(&json, "\n ");
+    json_open(&json, "events", '[');
     for (uint32_t event = 0; event < profile->event_count; event++)
-        write_event(report, event);
-    output_text(report->out, "]}\n");
+        write_event(&json, report, event);
+    json_close(&json, ']');
+    json_close(&json, '}');
+    output_char(report->out, '\n');
     return true;
 }
 

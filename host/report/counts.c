@@ -1,9 +1,11 @@
 #include "host/report/counts.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "format/event_spec.h"
 #include "host/util/escape.h"
+#include "host/util/json.h"
 #include "host/util/memory.h"
 
 static const struct ratio {
@@ -123,28 +125,29 @@ void count_table_write(struct output *out, const struct count_table *table)
 
 void count_table_write_json(struct output *out, const struct count_table *table, bool is_final)
 {
+    struct json json = {.out = out};
     double value;
 
-    output_printf(out,
-                  "{\"final\": %s, \"emulated\": %s, \"seconds\": ", is_final ? "true" : "false",
-                  table->emulated ? "true" : "false");
-    if (table->seconds >= 0)
-        output_printf(out, "%.9f", table->seconds);
-    else
-        output_text(out, "null");
-    output_text(out, ", \"events\": [");
+    json_open(&json, NULL, '{');
+    json_flag(&json, "final", is_final);
+    json_flag(&json, "emulated", table->emulated);
+    json_decimals(&json, "seconds", table->seconds >= 0 ? table->seconds : NAN, 9);
+    json_open(&json, "events", '[');
     for (size_t event = 0; event < table->event_count; event++) {
-        output_text(out, event ? ", {\"name\": " : "{\"name\": ");
-        output_json_string(out, table->names[event]);
-        output_printf(out, ", \"total\": %" PRIu64 ", \"cpus\": [", total_of(table, event));
+        json_open(&json, NULL, '{');
+        json_text(&json, "name", table->names[event]);
+        json_unsigned(&json, "total", total_of(table, event));
+        json_open(&json, "cpus", '[');
         for (size_t cpu = 0; cpu < table->cpu_count; cpu++)
-            output_printf(out, "%s%" PRIu64, cpu ? ", " : "", table->values[cpu][event]);
-        output_text(out, "]}");
+            json_unsigned(&json, NULL, table->values[cpu][event]);
+        json_close(&json, ']');
+        json_close(&json, '}');
     }
-    output_char(out, ']');
+    json_close(&json, ']');
     for (size_t i = 0; i < ARRAY_SIZE(ratios); i++) {
         if (work_out(table, &ratios[i], &value))
-            output_printf(out, ", \"%s\": %.4f", ratios[i].key, value);
+            json_decimals(&json, ratios[i].key, value, 4);
     }
-    output_text(out, "}\n");
+    json_close(&json, '}');
+    output_char(out, '\n');
 }

@@ -136,32 +136,43 @@ static void write_markdown(struct output *out, const struct comparison *comparis
     text_list_free(&endings);
 }
 
-static void write_json_change(struct output *out, const struct comparison *comparison,
-                              const struct change *change)
+static void write_json_change(struct json *json, const char *key,
+                              const struct comparison *comparison, const struct change *change)
 {
-    output_text(out, "{\"name\": ");
-    output_json_string(out, change->name);
-    output_text(out, ", \"image\": ");
-    output_json_string(out, change->image);
-    output_printf(out, ", \"base\": %.0f, \"new\": %.0f, \"percent\": %.4f, \"noise\": %s}",
-                  change->costs[0], change->costs[1], change_percent(comparison, change),
-                  change_is_noise(change) ? "true" : "false");
+    json_open(json, key, '{');
+    json_text(json, "name", change->name);
+    json_text(json, "image", change->image);
+    json_decimals(json, "base", change->costs[0], 0);
+    json_decimals(json, "new", change->costs[1], 0);
+    json_decimals(json, "percent", change_percent(comparison, change), 4);
+    json_flag(json, "noise", change_is_noise(change));
+    json_close(json, '}');
 }
 
 static void write_json(struct output *out, const struct comparison *comparison, uint64_t top)
 {
+    struct json json = {.out = out};
+
     (void)top;
-    output_text(out, "{\"schema\": 1, \"event\": ");
-    output_json_string(out, event_of(comparison->sides)->name);
-    output_printf(
-        out, ", \"unit\": \"%s\",\n \"total\": ", unit_name(event_of(comparison->sides)->unit));
-    write_json_change(out, comparison, &comparison->total);
-    output_text(out, ",\n \"functions\": [");
-    array_each (change, &comparison->changes) {
-        output_text(out, change == comparison->changes.items ? "\n  " : ",\n  ");
-        write_json_change(out, comparison, change);
+    json_open(&json, NULL, '{');
+    json_unsigned(&json, "schema", 1);
+    json_text(&json, "event", event_of(comparison->sides)->name);
+    json_text(&json, "unit", unit_name(event_of(comparison->sides)->unit));
+    for (int side = 0; side < 2; side++) {
+        json_gap(&json, "\n ");
+        write_runs_json(&json, side ? "new_logs" : "base_logs", comparison->sides[side].profile);
     }
-    output_text(out, "]}\n");
+    json_gap(&json, "\n ");
+    write_json_change(&json, "total", comparison, &comparison->total);
+    json_gap(&json, "\n ");
+    json_open(&json, "functions", '[');
+    array_each (change, &comparison->changes) {
+        json_gap(&json, "\n  ");
+        write_json_change(&json, NULL, comparison, change);
+    }
+    json_close(&json, ']');
+    json_close(&json, '}');
+    output_char(out, '\n');
 }
 
 static uint32_t colour_by_change(const void *context, uint32_t function)

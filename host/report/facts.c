@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "host/report/amount.h"
+#include "host/util/diag.h"
 #include "host/util/escape.h"
 
 enum {
@@ -182,6 +183,43 @@ void write_runs(struct output *out, const struct profile *profile, const char *p
     text_list_free(&lines);
 }
 
+/* As text, since a double cannot hold an EFI status or a kernel's address. */
+static void write_hex(struct json *json, const char *key, uint64_t value)
+{
+    char *text = xasprintf("0x%" PRIx64, value);
+
+    json_text(json, key, text);
+    free(text);
+}
+
+void write_runs_json(struct json *json, const char *key, const struct profile *profile)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < profile->log_count; i++) {
+        const struct profile_log *log = &profile->logs[i];
+
+        json_gap(json, "\n  ");
+        json_open(json, NULL, '{');
+        json_text(json, "name", log->name);
+        json_unsigned(json, "run", log->run);
+        json_unsigned(json, "samples", log->recorded);
+        json_unsigned(json, "tsc_hz", log->tsc_hz);
+        json_unsigned(json, "first_tsc", log->first_tsc);
+        json_unsigned(json, "last_tsc", log->last_tsc);
+        json_gap(json, "\n   ");
+        json_open(json, "ending", '{');
+        json_text(json, "reason", log->ending.keyword);
+        json_flag(json, "failed", log->ending.is_bad);
+        json_flag(json, "complete", log->closed);
+        write_hex(json, "status", log->ending.exit.status);
+        write_hex(json, "address", log->ending.exit.address);
+        json_text(json, "text", log->ending.text);
+        json_close(json, '}');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 text_list describe_endings(const struct profile *profile, bool only_bad)
 {
     text_list lines = {0};
@@ -204,6 +242,15 @@ text_list describe_endings(const struct profile *profile, bool only_bad)
         free(text);
     }
     return lines;
+}
+
+void note_endings(const struct profile *profile, bool only_bad)
+{
+    text_list lines = describe_endings(profile, only_bad);
+
+    array_each (line, &lines)
+        diag_note("%s", *line);
+    text_list_free(&lines);
 }
 
 char *describe_missing_symbols(const struct profile *profile, const struct ranking *ranking)

@@ -3,6 +3,7 @@
 #define HOST_REPORT_FACTS_H
 
 #include "host/report/ranking.h"
+#include "host/util/json.h"
 
 /* Each returns one escaped line, which the caller frees. */
 
@@ -32,7 +33,13 @@ text_list describe_runs(const struct profile *profile);
 /* The same lines, each after `prefix`. */
 void write_runs(struct output *out, const struct profile *profile, const char *prefix);
 
+/* Every run, as the list that docs/manual/reports.md describes. */
+void write_runs_json(struct json *json, const char *key, const struct profile *profile);
+
 /* "boot.pmclog: the target timed out", for those of the same runs whose log says how they ended. */
 text_list describe_endings(const struct profile *profile, bool only_bad);
+
+/* The same on standard error, for an output that has no place for them. */
+void note_endings(const struct profile *profile, bool only_bad);
 
 #endif

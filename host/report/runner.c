@@ -2,7 +2,6 @@
 
 #include "host/report/facts.h"
 #include "host/util/array.h"
-#include "host/util/diag.h"
 #include "host/util/output.h"
 
 extern const struct plugin *const __start_pmckit_plugins[] __attribute__((weak));
@@ -132,16 +131,6 @@ static bool write_path(struct report_set *set, struct report *first)
     return succeeded;
 }
 
-/* pmcstat says nothing of a run that went well. */
-static void note_endings(const struct report_set *set)
-{
-    text_list lines = describe_endings(set->profile, set->options->pmcstat);
-
-    array_each (line, &lines)
-        diag_note("%s", *line);
-    text_list_free(&lines);
-}
-
 int report_set_finish(struct report_set *set)
 {
     const struct profile_options *options = &set->profile->options;
@@ -157,7 +146,7 @@ int report_set_finish(struct report_set *set)
         all_show_ending &= report->plugin->shows_ending;
     }
     if (!all_show_ending)
-        note_endings(set);
+        note_endings(set->profile, set->options->pmcstat); /* it says nothing of a good run */
     return succeeded ? 0 : set->error->status;
 }
 

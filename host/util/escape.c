@@ -91,17 +91,6 @@ void output_escaped(struct output *out, const char *text, enum escape_style styl
     output_bytes(out, unwritten, (size_t)(next - unwritten));
 }
 
-void output_json_string(struct output *out, const char *text)
-{
-    if (!text) {
-        output_text(out, "null");
-        return;
-    }
-    output_char(out, '"');
-    output_escaped(out, text, ESCAPE_JSON);
-    output_char(out, '"');
-}
-
 char *escape_copy(const char *text, enum escape_style style)
 {
     struct output out = {0};

@@ -29,9 +29,6 @@ enum {
 
 void output_escaped(struct output *out, const char *text, enum escape_style style);
 
-/* As a JSON string, with its quotes; NULL gives null. */
-void output_json_string(struct output *out, const char *text);
-
 /* The caller frees the result. */
 char *escape_copy(const char *text, enum escape_style style);
 

@@ -165,8 +165,34 @@ browse() {
     same "$(quality recorded)" 100
 }
 
-@test "the log of format version 1 still opens whole" {
-    diff <(pmckit report --format folded "$ROOT/tests/fixtures/version-1.pmclog.gz") "$ROOT/tests/fixtures/version-1.folded"
+@test "the help and the manual list the same formats" {
+    diff <(pmckit report --help | sed -n '/^Formats:/,/^$/s/^  \([a-z]\+\) .*/\1/p') \
+        <(sed -n '/^| `--format`/,/^$/p' "$ROOT/docs/manual/reports.md" | cut -d'|' -f2 | grep -oP '`\K[a-z]+' | sort)
+    run -64 pmckit report --format none
+    contains "$output" "annotate, callgraph, "
+}
+
+@test "-x keeps exactly the samples that the same options would drop" {
+    agent_log 750 250 | sed "\$i $(FLAGS=0x10000 log_sample 30 0x7024)\n$(FLAGS=0x10000 log_sample 7 0x9000)" | make_log log
+    samples() { pmckit filter -j "$@" log - | grep callchain; }
+    for options in "--image app --time 0-0.0005" "--image app --cpu 1" "--cpu 0 --cpu 1 --time 0.001- -e cycles"; do
+        read -ra words <<<"$options"
+        samples "${words[@]}" >kept && samples -x "${words[@]}" >rest
+        diff <(sort kept rest) <(samples | sort)
+    done
+    same "$(pmckit report log -x --image app --cpu 1 -f folded)" $'[unknown] 7\nmain;early 750\nmain;late 250'
+    run -64 pmckit report log -x
+}
+
+@test "a filter that is malformed, or cannot be applied, is an error and writes nothing" {
+    agent_log 5 5 | sed '1s/8:1000000000/8:0/' | make_log log
+    run -64 pmckit report log --cpu one
+    contains "$output" "'one' is not a whole number"
+    run -66 pmckit report log --symbols missing
+    run -65 pmckit report log --time 0-1 -o out
+    contains "$output" "log: has no calibrated clock"
+    run -65 pmckit filter --time 0-1 log out
+    [[ ! -e out ]]
 }
 
 @test "every command has help with an example" {

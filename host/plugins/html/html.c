@@ -1,11 +1,9 @@
 /* One self-contained page. This file writes the data; page.js does the rest. */
-#include <inttypes.h>
-
 #include "host/report/amount.h"
 #include "host/report/facts.h"
 #include "host/report/flame.h"
 #include "host/report/timeline.h"
-#include "host/util/escape.h"
+#include "host/util/json.h"
 #include "host/util/map.h"
 
 enum {
@@ -14,88 +12,80 @@ enum {
 
 extern const char html_page[], html_style[], html_script[];
 
-static void put_number(struct output *out, uint64_t value)
+static void begin_list(struct json *json, const char *key)
 {
-    output_decimal(out, value);
-    output_char(out, ',');
+    json_gap(json, "\n");
+    json_open(json, key, '[');
 }
 
-static void put_text(struct output *out, const char *text)
-{
-    output_json_string(out, text);
-    output_char(out, ',');
-}
-
-static void end_list(struct output *out)
-{
-    output_text(out, "0],\n"); /* so that every item can end with a comma; the page drops it */
-}
-
-static void write_fact(struct output *out, char *text)
+static void write_fact(struct json *json, char *text)
 {
     if (text)
-        put_text(out, text);
+        json_text(json, NULL, text);
     free(text);
 }
 
-static void write_facts(struct output *out, const struct selection *selection)
+static void write_facts(struct json *json, const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     text_list runs = describe_runs(profile);
     struct ranking ranking;
 
-    output_text(out, "\"facts\":[");
+    begin_list(json, "facts");
     if (selection->event != PROFILE_NONE)
-        write_fact(out, describe_event(&profile->events[selection->event]));
-    write_fact(out, describe_samples(&profile->quality));
+        write_fact(json, describe_event(&profile->events[selection->event]));
+    write_fact(json, describe_samples(&profile->quality));
     array_each (line, &runs)
-        write_fact(out, *line);
+        write_fact(json, *line);
     array_free(&runs);
     ranking_build(&ranking, selection);
-    write_fact(out, describe_missing_symbols(profile, &ranking));
+    write_fact(json, describe_missing_symbols(profile, &ranking));
     ranking_free(&ranking);
-    end_list(out);
+    json_close(json, ']');
 }
 
-static void write_names(struct output *out, const struct profile *profile)
+static void write_names(struct json *json, const struct profile *profile)
 {
-    output_text(out, "\"images\":[");
+    begin_list(json, "images");
     for (uint32_t id = 0; id < profile->image_count; id++) {
-        put_text(out, profile->images[id].name);
-        put_number(out, profile->images[id].code_end ? image_colour(profile, id) : 0);
+        json_text(json, NULL, profile->images[id].name);
+        json_unsigned(json, NULL, profile->images[id].code_end ? image_colour(profile, id) : 0);
     }
-    end_list(out);
-    output_text(out, "\"functions\":[");
+    json_close(json, ']');
+    begin_list(json, "functions");
     for (size_t id = 0; id < profile->function_count; id++) {
-        put_text(out, profile->functions[id].name);
-        put_number(out, profile->functions[id].image + 1);
+        json_text(json, NULL, profile->functions[id].name);
+        json_unsigned(json, NULL, profile->functions[id].image + 1);
     }
-    end_list(out);
+    json_close(json, ']');
 }
 
-static void write_moments(struct output *out, const struct profile *profile,
+static void write_moments(struct json *json, const struct profile *profile,
                           const struct timeline *timeline)
 {
-    output_text(out, "\"loads\":[");
+    begin_list(json, "loads");
     for (const struct profile_load *load = profile->loads;
          load < profile->loads + profile->load_count; load++) {
         double time = timeline_time(timeline, load->log, load->loaded_tsc);
 
-        if (time > 0)
-            output_printf(out, "%.6f,%" PRIu32 ",", time, load->image);
+        if (time > 0) {
+            json_decimals(json, NULL, time, 6);
+            json_unsigned(json, NULL, load->image);
+        }
     }
-    end_list(out);
-    output_text(out, "\"marks\":[");
+    json_close(json, ']');
+    begin_list(json, "marks");
     for (const struct profile_mark *mark = profile->marks;
          mark < profile->marks + profile->mark_count; mark++) {
-        output_printf(out, "%.6f,%u,", timeline_time(timeline, mark->log, mark->tsc), mark->kind);
-        put_text(out, mark->text);
+        json_decimals(json, NULL, timeline_time(timeline, mark->log, mark->tsc), 6);
+        json_unsigned(json, NULL, mark->kind);
+        json_text(json, NULL, mark->text);
     }
-    end_list(out);
+    json_close(json, ']');
 }
 
 /* Samples of one path, CPU and slice of time become one cell. */
-static void write_cells(struct output *out, const struct profile *profile,
+static void write_cells(struct json *json, const struct profile *profile,
                         const struct timeline *timeline)
 {
     const double duration = timeline->duration;
@@ -112,13 +102,13 @@ static void write_cells(struct output *out, const struct profile *profile,
                       map_pair(node, profile->stacks[sample->stack]->cpu * (uint32_t)TIME_BINS +
                                          bin)) += sample->cost;
     }
-    output_text(out, "\"cells\":[");
+    begin_list(json, "cells");
     map_each (cell, &cells) {
-        put_number(out, cell->key >> 32);
-        put_number(out, (uint32_t)cell->key);
-        put_number(out, cell->value);
+        json_unsigned(json, NULL, cell->key >> 32);
+        json_unsigned(json, NULL, (uint32_t)cell->key);
+        json_unsigned(json, NULL, cell->value);
     }
-    end_list(out);
+    json_close(json, ']');
     map_free(&cells);
 }
 
@@ -127,27 +117,29 @@ static void write_data(struct report *report)
     const struct profile *profile = report->profile;
     struct timeline *timeline = report->state;
     struct selection selection = select_only_event(report);
-    struct output *out = report->out;
+    struct json *json = &(struct json){.out = report->out, .compact = true};
 
     timeline_build(timeline, &selection);
-    output_text(out, "{\"title\":");
-    put_text(out, report_title(report));
-    write_facts(out, &selection);
-    write_names(out, profile);
-    write_moments(out, profile, timeline);
-    output_text(out, "\"nodes\":[");
+    json_open(json, NULL, '{');
+    json_text(json, "title", report_title(report));
+    write_facts(json, &selection);
+    write_names(json, profile);
+    write_moments(json, profile, timeline);
+    begin_list(json, "nodes");
     array_each (node, &timeline->nodes) {
-        put_number(out, node->parent + 1);
-        put_number(out, node->function);
+        json_unsigned(json, NULL, node->parent + 1);
+        json_unsigned(json, NULL, node->function);
     }
-    end_list(out);
-    write_cells(out, profile, timeline);
-    output_printf(
-        out,
-        "\"cpus\":%" PRIu32 ",\"bins\":%d,\"duration\":%.6f,\"calibrated\":%d,\"unit\":\"%s\"}",
-        MAX(profile->cpu_count, 1U), TIME_BINS, timeline->duration, timeline->is_calibrated,
-        unit_name(selection.event == PROFILE_NONE ? PROFILE_UNIT_SAMPLES
-                                                  : profile->events[selection.event].unit));
+    json_close(json, ']');
+    write_cells(json, profile, timeline);
+    json_unsigned(json, "cpus", MAX(profile->cpu_count, 1U));
+    json_unsigned(json, "bins", TIME_BINS);
+    json_decimals(json, "duration", timeline->duration, 6);
+    json_flag(json, "calibrated", timeline->is_calibrated);
+    json_text(json, "unit",
+              unit_name(selection.event == PROFILE_NONE ? PROFILE_UNIT_SAMPLES
+                                                        : profile->events[selection.event].unit));
+    json_close(json, '}');
 }
 
 /* The page has three gaps, each marked by an @: for the style, the data and the script. */

@@ -5,9 +5,9 @@ const data = JSON.parse(element('data').textContent);
 const ROW = 18, LANE = 44, AXIS = 18, MOMENTS = 34, GUTTER = 48, MOST_ROWS = 200;
 const GREY = '#bfc3c9', FOUND = '#ff5fd2', MARK_END = 2;
 
-/* The data's lists are flat, and end with one item too many. */
+/* The data's lists are flat. */
 function records(list, size, make) {
-  return Array.from({length: (list.length - 1) / size}, (_, i) => make(...list.slice(i * size, (i + 1) * size)));
+  return Array.from({length: list.length / size}, (_, i) => make(...list.slice(i * size, (i + 1) * size)));
 }
 const images = [{name: '', colour: GREY}].concat(
   records(data.images, 2, (name, colour) => ({name, colour: colour ? '#' + colour.toString(16) : GREY})));
@@ -16,7 +16,7 @@ const loads = records(data.loads, 2, (time, image) => ({time, name: images[image
 const marks = records(data.marks, 3, (time, kind, name) => ({time, kind, name}));
 
 /* Node 0 is the root. A parent always comes before its children. */
-const nodeCount = (data.nodes.length - 1) / 2 + 1;
+const nodeCount = data.nodes.length / 2 + 1;
 const parent = new Int32Array(nodeCount), functionOf = new Int32Array(nodeCount).fill(-1), depth = new Int32Array(nodeCount);
 const firstChild = new Int32Array(nodeCount), nextSibling = new Int32Array(nodeCount);
 for (let node = 1; node < nodeCount; node++) {
@@ -48,7 +48,7 @@ function findOutermost() {
 
 function count() {
   self.fill(0);
-  for (let i = 0; i + 3 < data.cells.length; i += 3) {
+  for (let i = 0; i < data.cells.length; i += 3) {
     const bin = data.cells[i + 1] % data.bins;
     if (bin >= state.from && bin < state.to) self[data.cells[i] + 1] += data.cells[i + 2];
   }
@@ -129,7 +129,7 @@ const describe = node => `${nameOf(node)}${imageOf(node).name && ' in ' + imageO
 
 /* For each CPU and slice of time, the cost by image. */
 const slices = new Map();
-for (let i = 0; i + 3 < data.cells.length; i += 3) {
+for (let i = 0; i < data.cells.length; i += 3) {
   const image = imageOf(data.cells[i] + 1);
   if (!slices.has(data.cells[i + 1])) slices.set(data.cells[i + 1], new Map());
   const slice = slices.get(data.cells[i + 1]);
@@ -356,7 +356,7 @@ function wireTimeline(canvas) {
 }
 
 document.title = element('title').textContent = data.title;
-for (const fact of data.facts.slice(0, -1)) element('facts').appendChild(document.createElement('li')).textContent = fact;
+for (const fact of data.facts) element('facts').appendChild(document.createElement('li')).textContent = fact;
 document.documentElement.classList.toggle('dark', matchMedia('(prefers-color-scheme: dark)').matches);
 element('theme').onclick = () => { document.documentElement.classList.toggle('dark'); draw(); };
 element('reset').onclick = reset;

@@ -9,6 +9,7 @@
 #include <jansson.h>
 
 #include "host/util/escape.h"
+#include "host/util/json.h"
 #include "host/util/memory.h"
 
 static const struct example {
@@ -63,7 +64,7 @@ static void random_bytes_become_printable_and_read_back_from_json(void **state)
         for (size_t i = 0; i < length; i++)
             assert_false(iswcntrl((wint_t)wide[i]));
 
-        output_json_string(&out, name);
+        json_text(&(struct json){.out = &out}, NULL, name);
         json_t *parsed = json_loadb(out.buffer, out.used, JSON_DECODE_ANY, NULL);
         assert_non_null(parsed);
         assert_string_equal(json_string_value(parsed), text);
