@@ -8,7 +8,7 @@ PRODUCTS += $(addprefix $(LIB)/,pmckit.efi pmckit-driver.efi pmckit-driver.rom l
 
 # Only the path that every sample takes is built for speed.
 AGENT_HOT := agent/sampler.c drivers/pmu/counting.c drivers/timer/hpet.c format/code_identity.c \
-	$(addprefix arch/x86_64/unwind/,unwind.c walk.c analysis.c path.c decode.c)
+	arch/x86_64/unwind/unwind.c
 AGENT_COLD := $(filter-out $(AGENT_HOT),$(call sources,agent arch drivers format))
 $(foreach flavour,efi library,$(call objects,$(flavour),$(AGENT_COLD))): OPTIMIZE := -Os
 

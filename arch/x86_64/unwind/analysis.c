@@ -1,11 +1,8 @@
 #include "arch/x86_64/unwind/analysis.h"
 
-enum {
-    STEP_WORK = 150,
-    FORK_WORK = 110,
-    CHECK_WORK = 300,
-    SCAN_WORK = 30 * START_SCAN_BYTES,
+#include "arch/x86_64/unwind/work.h"
 
+enum {
     MOST_STEPS = 6000,
     MOST_STEPS_IN_ALL = 16000, /* other walks wait for this one */
     MOST_FAILED_STARTS = 48,
@@ -63,6 +60,11 @@ static bool first_visit(struct analysis *analysis, uint64_t address)
     return true;
 }
 
+static void copy_path(struct path *to, const struct path *from)
+{
+    copy_words(to, from, sizeof *to / 8);
+}
+
 static struct path *waiting_at(struct analysis *analysis, uint32_t index)
 {
     return &analysis->waiting[(analysis->first_waiting + index) % WAITING_PATHS];
@@ -77,7 +79,7 @@ static void try_next(struct analysis *analysis, uint64_t pc)
         analysis->waiting_count++;
     else
         analysis->first_waiting++;
-    *path = analysis->path;
+    copy_path(path, &analysis->path);
     path->pc = pc;
 }
 
@@ -87,7 +89,7 @@ static void try_last(struct analysis *analysis, uint64_t pc)
         return;
     analysis->first_waiting--;
     analysis->waiting_count++;
-    *waiting_at(analysis, 0) = analysis->path;
+    copy_path(waiting_at(analysis, 0), &analysis->path);
     waiting_at(analysis, 0)->pc = pc;
 }
 
@@ -111,7 +113,7 @@ static struct evidence check(struct analysis_context *context, struct rule rule)
     struct evidence evidence = {0};
     struct slot slot;
 
-    context->work_left -= CHECK_WORK;
+    context->view->work_left -= CHECK_WORK;
     if (!rule_locate(context->view, context->frame, rule, &slot))
         return evidence;
     evidence.aligned = slot.address % 16 == 8;
@@ -136,9 +138,10 @@ static void offer_forward(struct analysis *analysis, struct analysis_context *co
                           struct rule here, bool is_jump)
 {
     const struct path *path = &analysis->path;
-    struct value slot = path->registers[here.base];
+    const struct value slot = value_plus(path->registers[here.base], here.words * 8);
     struct rule rule;
 
+    context->view->work_left -= OFFER_WORK;
     if (!path_rule_for_start(path, here, &rule))
         return;
 
@@ -146,7 +149,6 @@ static void offer_forward(struct analysis *analysis, struct analysis_context *co
 
     if (!evidence.fits)
         return;
-    slot.offset += here.words * 8;
     if (is_jump) {
         /* A tail call follows an epilogue; a jump table does not. */
         if (evidence.aligned)
@@ -211,10 +213,11 @@ static void fork_path(struct analysis *analysis, uint64_t target, const uint8_t 
 /* The instruction at the path's PC, or NULL. Near the end of readable code it is a padded copy. */
 static const uint8_t *fetch(struct space_view *view, uint64_t pc, uint8_t copy[DECODE_READ_BYTES])
 {
-    if (space_has_code(view, pc, DECODE_READ_BYTES))
+    if (space_just_read(view, pc, DECODE_READ_BYTES) || space_has_code(view, pc, DECODE_READ_BYTES))
         return (const uint8_t *)pc;
     if (!space_has_code(view, pc, 1))
         return NULL;
+    view->work_left -= PADDING_WORK;
     for (uint64_t i = 0; i < DECODE_READ_BYTES; i++)
         copy[i] = i < view->readable.end - pc ? ((const uint8_t *)pc)[i] : 0;
     return copy;
@@ -238,26 +241,32 @@ static bool reaches_goal(struct analysis *analysis, struct analysis_context *con
     const struct cached_rule *known =
         rule_cache_match(context->cache, path->pc, rule_key(path->pc, !path->after_call, true));
 
-    if (known)
-        offer_forward(analysis, context, known->rule, false);
+    if (!known)
+        return false;
+    offer_forward(analysis, context, known->rule, false);
     return analysis->confidence == CERTAIN;
 }
 
-/* Returns whether the path goes on. */
+/* Follows the path to its next turn, or as far as the work lasts. Returns whether it goes on. */
 static bool step(struct analysis *analysis, struct analysis_context *context)
 {
     const bool forward = analysis->phase == PHASE_FORWARD;
     struct path *path = &analysis->path;
+    struct space_view *view = context->view;
     uint8_t copy[DECODE_READ_BYTES];
-    const uint64_t pc = path->pc;
-    const uint8_t *code = fetch(context->view, pc, copy);
-    uint64_t target = 0;
+    const uint8_t *code;
+    uint64_t pc, target;
+    enum flow flow;
 
-    context->work_left -= code == copy ? 4 * STEP_WORK : STEP_WORK;
-    if (!code || reaches_goal(analysis, context))
-        return false;
+    do {
+        pc = path->pc;
+        view->work_left -= STEP_WORK;
+        code = fetch(view, pc, copy);
+        if (!code || reaches_goal(analysis, context))
+            return false;
+        flow = path_step(path, code, &target);
+    } while (flow == FLOW_ON && view->work_left > 0 && ++analysis->steps < MOST_STEPS);
 
-    const enum flow flow = path_step(path, code, &target);
     struct rule here = {.base = RSP};
 
     switch (flow) {
@@ -268,14 +277,14 @@ static bool step(struct analysis *analysis, struct analysis_context *context)
     case FLOW_PADDING:
         if (!analysis->waiting_count || analysis->waiting_count == WAITING_PATHS)
             return true;
-        context->work_left -= FORK_WORK;
+        context->view->work_left -= FORK_WORK;
         try_last(analysis, path->pc);
         return false;
     case FLOW_BRANCH:
     case FLOW_JUMP:
         if (!first_visit(analysis, path->pc))
             return false;
-        context->work_left -= FORK_WORK;
+        context->view->work_left -= FORK_WORK;
         if (flow == FLOW_BRANCH)
             fork_path(analysis, target, code + (path->pc - pc));
         else
@@ -316,21 +325,26 @@ static bool end_search(struct analysis *analysis)
 bool analysis_run(struct analysis *analysis, struct analysis_context *context)
 {
     while (analysis->confidence != CERTAIN) {
-        if (context->work_left <= 0)
+        if (context->view->work_left <= 0)
             return false;
         if (analysis->phase == PHASE_SCAN) {
-            context->work_left -= SCAN_WORK;
+            const uint64_t before = analysis->scan.at;
+
             analysis->start_kind = start_scan_next(&analysis->scan, context->view);
+            context->view->work_left -=
+                SCAN_WORK + SCAN_BYTE_WORK * (int32_t)(before - analysis->scan.at);
             if (analysis->start_kind == START_NO_MORE)
                 break;
             if (analysis->start_kind != START_NOT_YET) {
+                context->view->work_left -= START_WORK;
                 begin_search(analysis, PHASE_REPLAY, analysis->scan.at);
                 analysis->saw_prologue = false;
             }
         } else if (analysis->has_path) {
             analysis->has_path = step(analysis, context) && ++analysis->steps < MOST_STEPS;
         } else if (analysis->waiting_count && analysis->steps < MOST_STEPS) {
-            analysis->path = *waiting_at(analysis, --analysis->waiting_count);
+            context->view->work_left -= RESUME_WORK;
+            copy_path(&analysis->path, waiting_at(analysis, --analysis->waiting_count));
             analysis->has_path = true;
         } else if (end_search(analysis)) {
             break;

@@ -53,7 +53,6 @@ struct analysis_context {
     struct space_view *view;
     struct rule_cache cache;
     const struct frame *frame;
-    int32_t work_left; /* roughly in instructions of the unwinder's own */
 };
 
 void analysis_begin(struct analysis *analysis, uint64_t pc, bool interrupted);

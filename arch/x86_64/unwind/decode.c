@@ -48,7 +48,7 @@ static const char two_byte_operands[256] = "mmmmx.....x.xm.B"
                                            "mmmmmmmmmmmmmmmm"
                                            "mmmmmmmmmmmmmmmm";
 
-static inline const uint8_t *skip_modrm(const uint8_t *at)
+UNWIND_INLINE const uint8_t *after_modrm(const uint8_t *at)
 {
     const unsigned modrm = *at++;
 
@@ -60,6 +60,11 @@ static inline const uint8_t *skip_modrm(const uint8_t *at)
     if (modrm >= 0x40)
         return at + (modrm >= 0x80 ? 4 : 1);
     return base == RBP ? at + 4 : at;
+}
+
+static const uint8_t *skip_modrm(const uint8_t *at)
+{
+    return after_modrm(at);
 }
 
 /* `at` is just past the first byte. Moves it past the opcode. */
@@ -77,7 +82,8 @@ static char vector_operands(const uint8_t **at, unsigned first)
     return (char)(map == 3 ? 'B' : map == 2 || map == 5 || map == 6 ? 'm' : 'x');
 }
 
-bool decode(const uint8_t *code, struct instruction *instruction)
+static __attribute__((noinline)) bool decode_any(const uint8_t *code,
+                                                 struct instruction *instruction)
 {
     const uint8_t *at = code;
     unsigned rex = 0, operand_size = 4, address_size = 8, opcode;
@@ -172,6 +178,26 @@ bool decode(const uint8_t *code, struct instruction *instruction)
     instruction->immediate_at = (uint8_t)(at - code);
     instruction->length = (uint8_t)(at - code + immediate);
     return instruction->length <= MAX_LENGTH;
+}
+
+/* Most instructions are one opcode byte, with at most REX, ModRM and a byte more. */
+bool decode(const uint8_t *code, struct instruction *instruction)
+{
+    const uint8_t *at = code;
+
+    instruction->rex = (*at & 0xF0) == 0x40 ? *at++ : 0;
+    instruction->opcode = *at++;
+    instruction->modrm_at = (uint8_t)(at - code);
+
+    const char operands = one_byte_operands[instruction->opcode];
+
+    if (operands == 'm' || operands == 'B')
+        at = after_modrm(at);
+    else if (operands != 'b' && operands != '.')
+        return decode_any(code, instruction);
+    instruction->immediate_at = (uint8_t)(at - code);
+    instruction->length = (uint8_t)(at - code + (operands == 'b' || operands == 'B'));
+    return true;
 }
 
 struct memory_operand decode_memory(const uint8_t *code, const struct instruction *instruction)

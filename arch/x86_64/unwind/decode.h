@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* For what is cheaper than a call, as most of the unwinder is built for size. */
+#define UNWIND_INLINE static inline __attribute__((always_inline))
+
 enum {
     /* An instruction has at most 15 bytes, but prefixes are counted before that is known. */
     DECODE_READ_BYTES = 32,

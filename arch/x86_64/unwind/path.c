@@ -1,7 +1,7 @@
 #include "arch/x86_64/unwind/path.h"
 
-static const struct value unknown = {.origin = ORIGIN_UNKNOWN};
-static const struct value first_rbp = {.origin = RBP};
+static const struct value unknown = {ORIGIN_UNKNOWN};
+static const struct value first_rbp = {RBP};
 
 /*
  * What each opcode does, as far as it can matter to the stack pointer:
@@ -51,61 +51,50 @@ enum {
     ADD = 0,
     SUB = 5,
     CMP = 7,
-    LARGEST_OFFSET = 1 << 28,
 };
 
 void path_begin(struct path *path, uint64_t pc)
 {
     path->pc = pc;
-#pragma GCC unroll 16
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        path->registers[number] = (struct value){.origin = (uint8_t)number};
+        path->registers[number] = value_of(number);
     path->rbp_home = path->call_rsp = unknown;
     path->after_call = path->grew = path->shrank = false;
 }
 
-static struct value plus(struct value value, int64_t amount)
-{
-    const int64_t sum = amount + (value.loaded ? value.addend : value.offset);
-
-    if (value.loaded && sum == (int16_t)sum)
-        value.addend = (int16_t)sum;
-    else if (!value.loaded && sum > -LARGEST_OFFSET && sum < LARGEST_OFFSET)
-        value.offset = (int32_t)sum;
-    else
-        return unknown;
-    return value;
-}
-
 static struct value load(const struct path *path, struct value address)
 {
-    if (address.loaded || address.origin >= REGISTER_COUNT)
-        return unknown;
-    if (same_value(address, path->rbp_home))
-        return first_rbp;
-    address.loaded = true;
-    return address;
+    const struct value word = value_at(address);
+
+    return same_value(address, path->rbp_home) ? first_rbp : word;
 }
 
 static void store(struct path *path, struct value address, struct value value)
 {
-    if (path->rbp_home.origin == ORIGIN_UNKNOWN && same_value(value, first_rbp) &&
-        address.origin == RSP && !address.loaded)
+    if (same_value(value, first_rbp) && value_source(path->rbp_home) == ORIGIN_UNKNOWN &&
+        value_source(address) == RSP)
         path->rbp_home = address;
 }
 
-static void move_rsp(struct path *path, int64_t amount)
+static void add_to(struct path *path, unsigned number, int32_t amount)
 {
-    path->registers[RSP] = plus(path->registers[RSP], amount);
-    path->shrank = amount > 0;
-    path->grew |= amount < 0;
+    path->registers[number] = value_plus(path->registers[number], amount);
+    if (number == RSP) {
+        path->shrank = amount > 0;
+        path->grew |= amount < 0;
+    }
+}
+
+static int32_t negated(int32_t amount)
+{
+    return (int32_t) - (uint32_t)amount;
 }
 
 static void pop(struct path *path, unsigned number)
 {
     const struct value value = load(path, path->registers[RSP]);
 
-    move_rsp(path, 8);
+    add_to(path, RSP, 8);
     path->registers[number] = value;
 }
 
@@ -116,21 +105,13 @@ static struct value operand_address(const struct path *path, const uint8_t *code
 
     if (operand.base == NO_REGISTER)
         return unknown;
-    return plus(path->registers[operand.base], operand.displacement);
-}
-
-static void add_to(struct path *path, unsigned number, int64_t amount)
-{
-    if (number == RSP)
-        move_rsp(path, amount);
-    else
-        path->registers[number] = plus(path->registers[number], amount);
+    return value_plus(path->registers[operand.base], operand.displacement);
 }
 
 static void subtract(struct path *path, unsigned number, struct value amount)
 {
-    if (amount.origin == ORIGIN_CONSTANT)
-        add_to(path, number, -(int64_t)amount.offset);
+    if (value_source(amount) == ORIGIN_CONSTANT)
+        add_to(path, number, negated(value_offset(amount)));
     else
         path->registers[number] = unknown;
 }
@@ -144,7 +125,8 @@ static enum flow call(struct path *path, const uint8_t *next)
     if (following != 0xC42948 && following != 0xE02B48)
         path->registers[RAX] = unknown;
     path->registers[RDX] = unknown;
-    if (rsp.origin != path->call_rsp.origin || rsp.loaded || rsp.offset >= path->call_rsp.offset) {
+    if (value_source(rsp) != value_source(path->call_rsp) || (value_source(rsp) & VALUE_LOADED) ||
+        value_offset(rsp) >= value_offset(path->call_rsp)) {
         path->call_rsp = rsp;
         path->grew = false;
     }
@@ -185,7 +167,9 @@ static void write_registers(struct path *path, const uint8_t *code,
         break;
     case '+':
         if (direct && wide && ((reg & 7) == ADD || (reg & 7) == SUB))
-            add_to(path, rm, (int64_t)decode_immediate(code, instruction) * (reg & 7 ? -1 : 1));
+            add_to(path, rm,
+                   (int32_t)((uint32_t)decode_immediate(code, instruction) *
+                             (reg & 7 ? UINT32_MAX : 1)));
         else if (direct && (reg & 7) != CMP)
             registers[rm] = unknown;
         break;
@@ -202,8 +186,8 @@ static void write_registers(struct path *path, const uint8_t *code,
         break;
     case 'I':
         if (direct)
-            registers[rm] = plus((struct value){.origin = ORIGIN_CONSTANT},
-                                 decode_immediate(code, instruction));
+            registers[rm] =
+                value_plus(value_of(ORIGIN_CONSTANT), decode_immediate(code, instruction));
         break;
     case 'R':
         registers[byte_register(instruction, reg)] = unknown;
@@ -233,7 +217,7 @@ static enum flow group_5(struct path *path, const uint8_t *code,
     case 4:
         return FLOW_INDIRECT_JUMP;
     case 6:
-        move_rsp(path, -8);
+        add_to(path, RSP, -8);
         return FLOW_ON;
     default:
         return FLOW_END;
@@ -266,23 +250,23 @@ enum flow path_step(struct path *path, const uint8_t *code, uint64_t *target)
         path->registers[named] = unknown;
         break;
     case 'i':
-        path->registers[named] = instruction.rex & REX_W
-                                     ? unknown
-                                     : plus((struct value){.origin = ORIGIN_CONSTANT},
-                                            decode_immediate(code, &instruction));
+        path->registers[named] =
+            instruction.rex & REX_W
+                ? unknown
+                : value_plus(value_of(ORIGIN_CONSTANT), decode_immediate(code, &instruction));
         break;
     case 'u':
-        move_rsp(path, -8);
+        add_to(path, RSP, -8);
         store(path, path->registers[RSP], path->registers[named]);
         break;
     case 'U':
-        move_rsp(path, -8);
+        add_to(path, RSP, -8);
         break;
     case 'p':
         pop(path, named);
         break;
     case 'P':
-        move_rsp(path, 8);
+        add_to(path, RSP, 8);
         break;
     case 'L':
         path->registers[RSP] = path->registers[RBP];
@@ -295,7 +279,7 @@ enum flow path_step(struct path *path, const uint8_t *code, uint64_t *target)
     case 'C':
         if (decode_immediate(code, &instruction))
             return call(path, code + instruction.length);
-        move_rsp(path, -8); /* a call to the next instruction only reads the PC */
+        add_to(path, RSP, -8); /* a call to the next instruction only reads the PC */
         break;
     case '5':
         return group_5(path, code, &instruction);
@@ -314,13 +298,13 @@ enum flow path_step(struct path *path, const uint8_t *code, uint64_t *target)
 static bool set_words(struct rule *rule, unsigned base, int32_t bytes)
 {
     rule->base = base & 15;
-    rule->words = (int16_t)(bytes / 8);
+    rule->words = (int16_t)(bytes >> 3);
     return base < REGISTER_COUNT && rule->words * 8 == bytes && (base != RSP || bytes >= 0);
 }
 
 static int8_t rbp_words(int32_t bytes_from_slot)
 {
-    const int8_t words = (int8_t)(bytes_from_slot / 8);
+    const int8_t words = (int8_t)(bytes_from_slot >> 3);
 
     return (int8_t)(words && words * 8 == bytes_from_slot ? words : RBP_LOST);
 }
@@ -330,25 +314,27 @@ bool path_rule_for_start(const struct path *path, struct rule here, struct rule 
     if (here.kind != RULE_RETURN && here.kind != RULE_INTERRUPT)
         return false;
 
-    const struct value slot = plus(path->registers[here.base], here.words * 8);
+    const struct value slot = value_plus(path->registers[here.base], here.words * 8);
     const struct value rbp = here.rbp_words == RBP_SAME ? path->registers[RBP]
                              : here.rbp_words == RBP_LOST
                                  ? unknown
-                                 : load(path, plus(slot, here.rbp_words * 8));
+                                 : load(path, value_plus(slot, here.rbp_words * 8));
 
     *rule = (struct rule){.kind = here.kind, .rbp_words = RBP_LOST};
     if (same_value(rbp, first_rbp))
         rule->rbp_words = RBP_SAME;
-    if (slot.loaded) {
-        if (same_value(rbp, load(path, first_rbp)))
+    if (value_source(slot) & VALUE_LOADED) {
+        if (same_value(rbp, value_at(first_rbp)))
             rule->rbp_words = 1;
         rule->kind = RULE_REALIGNED;
-        return slot.addend == -8 && here.kind == RULE_RETURN &&
-               set_words(rule, slot.origin, slot.offset);
+        return value_offset(slot) == -8 && here.kind == RULE_RETURN &&
+               set_words(rule, value_source(slot) - VALUE_LOADED, value_displacement(slot));
     }
-    if (rbp.loaded && !rbp.addend && rbp.origin == slot.origin)
-        rule->rbp_words = rbp_words(rbp.offset - slot.offset);
-    return set_words(rule, slot.origin, slot.offset);
+    if (!set_words(rule, value_source(slot), value_offset(slot)))
+        return false;
+    if (value_source(rbp) == value_source(slot) + VALUE_LOADED && !value_offset(rbp))
+        rule->rbp_words = rbp_words(value_displacement(rbp) - value_offset(slot));
+    return true;
 }
 
 bool path_rule_for_end(const struct path *path, bool interrupted, struct rule *rule)
@@ -359,13 +345,13 @@ bool path_rule_for_end(const struct path *path, bool interrupted, struct rule *r
     *rule = (struct rule){.kind = RULE_RETURN, .rbp_words = RBP_LOST};
     if (same_value(path->registers[RBP], first_rbp))
         rule->rbp_words = RBP_SAME;
-    if (path->rbp_home.origin == RSP && !(path->shrank && rule->rbp_words == RBP_SAME))
-        rule->rbp_words = rbp_words(path->rbp_home.offset);
+    if (value_source(path->rbp_home) == RSP && !(path->shrank && rule->rbp_words == RBP_SAME))
+        rule->rbp_words = rbp_words(value_offset(path->rbp_home));
     for (unsigned i = 0; i < (interrupted ? sizeof bases : 2); i++) {
         const struct value value = path->registers[bases[i]];
 
-        if (value.origin == RSP && !value.loaded)
-            return set_words(rule, bases[i], -value.offset);
+        if (value_source(value) == RSP)
+            return set_words(rule, bases[i], negated(value_offset(value)));
     }
     return false;
 }

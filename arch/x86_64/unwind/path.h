@@ -3,19 +3,7 @@
 #define ARCH_X86_64_UNWIND_PATH_H
 
 #include "arch/x86_64/unwind/rule.h"
-
-enum {
-    ORIGIN_CONSTANT = REGISTER_COUNT,
-    ORIGIN_UNKNOWN,
-};
-
-/* origin + offset, or if `loaded` the word at that address, + addend. */
-struct value {
-    int32_t offset;
-    int16_t addend;
-    uint8_t origin; /* the register's first value, or ORIGIN_* */
-    bool loaded;
-};
+#include "arch/x86_64/unwind/value.h"
 
 struct path {
     uint64_t pc;
@@ -49,10 +37,5 @@ bool path_rule_for_start(const struct path *path, struct rule here, struct rule 
 
 /* The rule for where the path is now, given that it began at the start of a function. */
 bool path_rule_for_end(const struct path *path, bool interrupted, struct rule *rule);
-
-static inline bool same_value(struct value left, struct value right)
-{
-    return left.origin != ORIGIN_UNKNOWN && !__builtin_memcmp(&left, &right, sizeof left);
-}
 
 #endif

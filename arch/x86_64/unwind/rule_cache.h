@@ -30,14 +30,14 @@ struct rule_cache {
 };
 
 /* Of the 8 bytes around an address, which must be readable. */
-static inline uint32_t code_sum(uint64_t address)
+UNWIND_INLINE uint32_t code_sum(uint64_t address)
 {
     const uint8_t *code = (const uint8_t *)address;
 
     return (uint32_t)load_int32(code - 4) + (uint32_t)load_int32(code);
 }
 
-static inline uint64_t rule_key(uint64_t address, bool interrupted, bool plain)
+UNWIND_INLINE uint64_t rule_key(uint64_t address, bool interrupted, bool plain)
 {
     if (interrupted)
         return address ^ KEY_INTERRUPTED ^ (plain ? 0 : KEY_NOT_PLAIN);
@@ -45,7 +45,7 @@ static inline uint64_t rule_key(uint64_t address, bool interrupted, bool plain)
 }
 
 /* `address` may be garbage: its code is read only after its key has matched. */
-static inline struct cached_rule *rule_cache_match(struct rule_cache cache, uint64_t address,
+UNWIND_INLINE struct cached_rule *rule_cache_match(struct rule_cache cache, uint64_t address,
                                                    uint64_t key)
 {
     struct cached_rule *way = cache.sets[address & cache.mask].ways;

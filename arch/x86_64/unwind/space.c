@@ -2,20 +2,34 @@
 
 #include <stddef.h>
 
+#include "arch/x86_64/unwind/work.h"
+
 #define PAGE UINT64_C(4096)
 
 enum {
     UNDECLARED_STACK_PAGES = 4
 };
 
-bool space_find_code(struct space_view *view, uint64_t address, uint64_t size)
+bool space_has_code(struct space_view *view, uint64_t address, uint64_t size)
 {
+    if (space_just_read(view, address, size))
+        return true;
+
+    /* An analysis goes back and forth between a function and its caller. */
+    const struct address_range before = view->readable_before;
+
+    view->readable_before = view->readable;
+    view->readable = before;
+    if (space_just_read(view, address, size))
+        return true;
+
     const struct unwind_space *space = view->space;
     const struct address_range *range = space->code;
     const struct address_range *end = range + __atomic_load_n(&space->code_count, __ATOMIC_ACQUIRE);
 
     while (range < end && (address < range->start || address >= range->end))
         range++;
+    view->work_left -= SEARCH_WORK + RANGE_WORK * (int32_t)(range - space->code);
     if (range == end || range->end - address < size)
         return false;
 
@@ -24,6 +38,7 @@ bool space_find_code(struct space_view *view, uint64_t address, uint64_t size)
     if (space->page_is_mapped) {
         const uint64_t first = address & -PAGE, last = (address + size - 1) & -PAGE;
 
+        view->work_left -= last != first ? 2 * PAGE_WORK : PAGE_WORK;
         if (!space->page_is_mapped(first) || (last != first && !space->page_is_mapped(last)))
             return false;
         if (readable.start < first)

@@ -36,8 +36,9 @@ struct unwind_space {
 /* One CPU's view of the space, which remembers its last answers until space_view_reset(). */
 struct space_view {
     const struct unwind_space *space;
-    struct address_range readable;
+    struct address_range readable, readable_before;
     struct stack_range undeclared;
+    int32_t work_left; /* of the walk under way; see work.h */
 
     /* If set, the only stack to read. Its words are now `copy_offset` bytes further on. */
     const struct stack_range *copy;
@@ -46,18 +47,17 @@ struct space_view {
 
 static inline void space_view_reset(struct space_view *view)
 {
-    view->readable = (struct address_range){0, 0};
+    view->readable.end = view->readable_before.end = 0;
 }
 
-bool space_find_code(struct space_view *view, uint64_t address, uint64_t size);
-
-static inline bool space_has_code(struct space_view *view, uint64_t address, uint64_t size)
+/* The quick part of space_has_code(). */
+static inline bool space_just_read(const struct space_view *view, uint64_t address, uint64_t size)
 {
-    if (address >= view->readable.start && address < view->readable.end &&
-        view->readable.end - address >= size)
-        return true;
-    return space_find_code(view, address, size);
+    return address >= view->readable.start && address < view->readable.end &&
+           view->readable.end - address >= size;
 }
+
+bool space_has_code(struct space_view *view, uint64_t address, uint64_t size);
 
 static inline bool stack_holds(const struct stack_range *stack, uint64_t address, uint64_t size)
 {
@@ -67,6 +67,12 @@ static inline bool stack_holds(const struct stack_range *stack, uint64_t address
 static inline uint64_t live_word(uint64_t address)
 {
     return *(const volatile uint64_t *)address;
+}
+
+/* Built for size, memcpy() would go byte by byte. */
+static inline void copy_words(void *to, const void *from, uint64_t count)
+{
+    __asm__ volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
 }
 
 static inline uint64_t stack_word(const struct space_view *view, uint64_t address)

@@ -1,8 +1,21 @@
-/* The usual sample: each frame has a plain rule, and the outer ones are the last sample's. */
+/* A sample whose frames have plain rules, and whose outer frames are the last sample's. */
 #include "arch/x86_64/unwind/walk.h"
 
-void unwinder_init(struct unwinder *unwinder, const struct unwind_space *space, void *cache,
-                   size_t cache_size)
+#include "arch/x86_64/unwind/work.h"
+
+#define COLD __attribute__((noinline, cold))
+
+enum {
+    NO_ROOT = 1 /* a root is a multiple of 8 */
+};
+
+static struct remembered_frame *end_of(struct last_stack *last)
+{
+    return &last->frames[UNWIND_REMEMBERED_FRAMES];
+}
+
+COLD void unwinder_init(struct unwinder *unwinder, const struct unwind_space *space, void *cache,
+                        size_t cache_size)
 {
     static const struct stack_range no_stack;
 
@@ -10,114 +23,127 @@ void unwinder_init(struct unwinder *unwinder, const struct unwind_space *space, 
     unwinder->stack = unwinder->thread_stack = &no_stack;
     unwinder->view.space = space;
     unwinder->work_limit = UNWIND_SAMPLE_WORK;
-    unwinder->last.slots[UNWIND_REMEMBERED_FRAMES] = UINT64_MAX;
+    unwinder->last.root = NO_ROOT;
+    unwinder->last.first = end_of(&unwinder->last);
+    unwinder_read_copy(unwinder, NULL, 0);
 }
 
-void unwinder_forget(struct unwinder *unwinder, struct address_range range)
+COLD void unwinder_read_copy(struct unwinder *unwinder, const struct stack_range *copy,
+                             uint64_t offset)
+{
+    struct remembered_frame *end = end_of(&unwinder->last);
+
+    unwinder->view.copy = copy;
+    unwinder->view.copy_offset = offset;
+    end->slot = (uintptr_t)&unwinder->view.space - offset;
+}
+
+COLD void unwinder_forget(struct unwinder *unwinder, struct address_range range)
 {
     rule_cache_forget(unwinder->cache, range);
-    unwinder->last.root = 0;
+    unwinder->last.root = NO_ROOT;
 }
 
-/*
- * Copies the remembered frames from `first` on, while each is still in its slot, and returns the
- * index where that ends. The same addresses in the same slots have the same rules: other code there
- * would have had to put its frames in the very same places.
- */
-static inline uint64_t copy_unchanged(const struct last_stack *last, uint64_t first, uint64_t *out)
+/* Puts the frames that end at `out` and `slot` before the remembered ones from `joint` on. */
+static void remember(struct last_stack *last, struct remembered_frame *joint, const uint64_t *out,
+                     const uint64_t *slots, const uint64_t *slot)
 {
-    const uint64_t *slots = last->slots + UNWIND_REMEMBERED_FRAMES;
-    const uint64_t *addresses = last->addresses + UNWIND_REMEMBERED_FRAMES;
-    int64_t index = (int64_t)first - UNWIND_REMEMBERED_FRAMES;
-
-    out -= index;
-    do {
-        const uint64_t address = live_word(slots[index]);
-
-        if (__builtin_expect(address != addresses[index], 0))
-            break;
-        out[index] = address;
-    } while (++index);
-    return (uint64_t)(index + UNWIND_REMEMBERED_FRAMES);
-}
-
-/* Puts the frames from `frames` to `end` before the remembered ones from `joint` on. */
-static void remember(struct last_stack *last, uint64_t joint, const uint64_t *frames,
-                     const uint64_t *end, const uint64_t *slots)
-{
-    for (uint64_t count = (uint64_t)(end - frames); count && joint;) {
-        last->slots[--joint] = slots[--count];
-        last->addresses[joint] = frames[count];
-    }
+    while (slot > slots && joint > last->frames)
+        *--joint = (struct remembered_frame){*--slot, *--out};
     last->first = joint;
+    last->count = (uint64_t)(end_of(last) - joint);
 }
 
-static bool is_root_frame(struct rule_cache cache, uint64_t address, bool ends_its_stack)
+/* The code under a saved walk may have been unmapped since, and a match reads it. */
+COLD struct cached_rule *unwinder_find_rule(struct unwinder *unwinder, uint64_t address,
+                                            bool interrupted)
 {
-    const struct cached_rule *cached = rule_cache_find(cache, address, false);
-
-    return cached && (ends_its_stack || cached->rule.kind == RULE_ROOT);
+    if (unwinder->view.copy && !space_has_code(&unwinder->view, address - 4, 8))
+        return NULL;
+    return rule_cache_find(unwinder->cache, address, interrupted);
 }
 
-/* Takes plain frames until the stack joins the last one, or ends. */
-static __attribute__((noinline)) struct unwind_result
-walk_to_joint(struct unwinder *unwinder, const uint64_t *registers, uint64_t *frames,
-              const uint64_t *limit, struct position at)
+/* A saved walk can stop anywhere, so it does not go past its limit even on known rules. */
+static COLD bool saved_walk_goes_on(struct space_view *view, uint64_t address)
 {
-    const struct stack_range *stack = unwinder->stack;
-    const struct rule_cache cache = unwinder->cache;
+    view->work_left -= SAVED_FRAME_WORK;
+    return view->work_left > 0 && space_has_code(view, address - 4, 8);
+}
+
+static COLD bool is_root_frame(struct unwinder *unwinder, const struct stack_range *stack,
+                               uint64_t slot, uint64_t address)
+{
+    const struct cached_rule *cached = unwinder_find_rule(unwinder, address, false);
+
+    return cached && stack != &unwinder->view.undeclared &&
+           (slot + 8 == stack->end || cached->rule.kind == RULE_ROOT);
+}
+
+struct position take_plain_frames(struct unwinder *unwinder, const struct stack_range *stack,
+                                  struct position at, const uint64_t *limit)
+{
+    struct space_view *view = &unwinder->view;
     struct last_stack *last = &unwinder->last;
-    const uint64_t *const room =
-        limit - at.out > UNWIND_REMEMBERED_FRAMES ? at.out + UNWIND_REMEMBERED_FRAMES : limit;
+    struct remembered_frame *const end = end_of(last);
+    struct remembered_frame *joint = last->root == stack->root ? last->first : end;
+    const uint64_t offset = view->copy_offset;
     uint64_t slots[UNWIND_REMEMBERED_FRAMES], *slot = slots;
-    uint64_t joint = last->root == stack->root ? last->first : UNWIND_REMEMBERED_FRAMES;
 
-    while (at.slot < stack->root && at.out < room) {
-        while (last->slots[joint] < at.slot)
+    while (at.slot < stack->root) {
+        while (joint->slot < at.slot && joint < end)
             joint++;
-        if (last->slots[joint] == at.slot && at.out + (UNWIND_REMEMBERED_FRAMES - joint) <= limit) {
-            const uint64_t changed = copy_unchanged(last, joint, at.out);
+        if (joint->slot == at.slot && joint < end && end - joint <= limit - at.out) {
+            struct remembered_frame *frame = joint;
+            uint64_t *out = at.out;
 
-            if (changed == UNWIND_REMEMBERED_FRAMES) {
-                remember(last, joint, frames + 1, at.out, slots);
-                return (struct unwind_result){at.out + (UNWIND_REMEMBERED_FRAMES - joint), 0};
+#pragma GCC unroll 2
+            for (; live_word(frame->slot + offset) == frame->address; frame++)
+                *out++ = frame->address;
+            if (frame == end) {
+                remember(last, joint, at.out, slots, slot);
+                return (struct position){out, stack->root};
             }
-            joint = changed + 1;
+            joint = frame + 1;
         }
+
+        const uint64_t address = live_word(at.slot + offset);
+
+        if (at.out == limit || slot == slots + UNWIND_REMEMBERED_FRAMES ||
+            (view->copy && !saved_walk_goes_on(view, address)))
+            return at;
+
+        const struct cached_rule *cached = rule_cache_match(unwinder->cache, address, address);
+
         *slot++ = at.slot;
-        if (take_plain_frame(cache, &at))
-            continue;
-        *at.out = live_word(at.slot);
-        if (!is_root_frame(cache, *at.out, at.slot + 8 == stack->end))
-            break;
-        at = (struct position){at.out + 1, stack->root};
+        if (__builtin_expect(cached != NULL, 1))
+            at.slot += (uint64_t)(uint16_t)cached->rule.words * 8 + 8;
+        else if (is_root_frame(unwinder, stack, at.slot, address))
+            at.slot = stack->root;
+        else
+            return at;
+        *at.out++ = address;
     }
-    if (at.slot < stack->root || at.slot > stack->end)
-        return walk_carefully(unwinder, registers, frames, limit, at);
-    remember(last, UNWIND_REMEMBERED_FRAMES, frames + 1, at.out, slots);
-    last->root = stack->root;
-    return (struct unwind_result){at.out, 0};
+    if (at.slot <= stack->end && slot > slots && stack != &view->undeclared) {
+        remember(last, end, at.out, slots, slot);
+        last->root = stack->root;
+    }
+    return at;
 }
 
-struct unwind_result unwind(struct unwinder *unwinder, const uint64_t registers[REGISTER_COUNT],
-                            uint64_t pc, uint64_t *frames, const uint64_t *limit)
+struct unwind_result unwind_callers(struct unwinder *unwinder, const uint64_t *registers,
+                                    uint64_t first_slot, uint64_t *frames, const uint64_t *limit)
 {
     const struct stack_range *stack = unwinder->stack;
-    const struct last_stack *last = &unwinder->last;
     const uint64_t rsp = registers[RSP];
-    const struct cached_rule *cached =
-        rule_cache_match(unwinder->cache, pc, rule_key(pc, true, true));
-    struct position at = {frames + 1, 0};
+    struct position at = {frames + 1, first_slot};
 
-    *frames = pc;
-    if (__builtin_expect(!cached || rsp % 8 || rsp < stack->start || rsp >= stack->root, 0))
-        return walk_carefully(unwinder, registers, frames, limit, at);
-    at.slot = rsp + (uint64_t)(uint16_t)cached->rule.words * 8;
-
-    uint64_t *const end = at.out + (UNWIND_REMEMBERED_FRAMES - last->first);
-
-    if (last->root == stack->root && last->slots[last->first] == at.slot && end <= limit &&
-        copy_unchanged(last, last->first, at.out) == UNWIND_REMEMBERED_FRAMES)
-        return (struct unwind_result){end, 0};
-    return walk_to_joint(unwinder, registers, frames, limit, at);
+    if (first_slot && rsp % 8 == 0 && rsp >= stack->start && rsp < stack->root) {
+        at = take_plain_frames(unwinder, stack, at, limit);
+        if (at.slot >= stack->root && at.slot <= stack->end) {
+            if (!unwinder->work_limit) /* saved walks come next, in the same NMI */
+                unwinder->work_owed += TAKEN_FRAME_WORK * (int32_t)(at.out - frames);
+            return (struct unwind_result){at.out, 0};
+        }
+    }
+    return walk_carefully(unwinder, registers, at.slot, frames, limit, at.out);
 }

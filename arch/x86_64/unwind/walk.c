@@ -1,11 +1,10 @@
 #include "arch/x86_64/unwind/walk.h"
 
+#include "arch/x86_64/unwind/work.h"
+
 enum {
     PATIENCE = 8,
     MOST_STACK_SWITCHES = 8,
-    MISS_WORK = 600,
-    FRAME_WORK = 150,
-    SAVED_FRAME_WORK = 250,
     FIRST_RETRY_SHIFT = 2,
     LAST_RETRY_SHIFT = 14,
     HLT = 0xF4,
@@ -15,6 +14,7 @@ struct walk {
     struct unwinder *unwinder;
     struct analysis_context context;
     struct frame frame;
+    struct rule rule; /* of that frame */
     uint32_t flags;
     bool ran_out; /* of work, before the last rule was found */
 };
@@ -42,17 +42,8 @@ static bool ends_its_stack(const struct walk *walk)
            frame->stack != &walk->unwinder->view.undeclared;
 }
 
-/* The code under a saved walk may have been unmapped since, and a match reads it. */
-static struct cached_rule *find_cached(struct unwinder *unwinder, uint64_t address,
-                                       bool interrupted)
-{
-    if (unwinder->view.copy && !space_has_code(&unwinder->view, address - 4, 8))
-        return NULL;
-    return rule_cache_find(unwinder->cache, address, interrupted);
-}
-
 /* False if the work ran out first. */
-static bool analyse(struct walk *walk, struct rule *rule)
+static bool analyse(struct walk *walk)
 {
     struct unwinder *unwinder = walk->unwinder;
     const struct frame *frame = &walk->frame;
@@ -61,14 +52,14 @@ static bool analyse(struct walk *walk, struct rule *rule)
         unwinder->patience && parked->pc == frame->pc && parked->interrupted == frame->interrupted;
     struct analysis *analysis = &unwinder->analyses[unwinder->parked ^ !resumes];
 
-    if (walk->context.work_left <= 0)
+    if (walk->unwinder->view.work_left <= 0)
         return false;
     if (!resumes)
         analysis_begin(analysis, frame->pc, frame->interrupted);
     if (analysis_run(analysis, &walk->context)) {
         if (resumes)
             unwinder->patience = 0;
-        *rule = analysis->rule;
+        walk->rule = analysis->rule;
         return true;
     }
 
@@ -84,53 +75,56 @@ static bool analyse(struct walk *walk, struct rule *rule)
 }
 
 /* A failure may be due to that moment's stack, so it is tried again, ever more seldom. */
-static struct rule retry_later(const struct cached_rule *failed)
+static void retry_later(struct rule *rule, const struct cached_rule *failed)
 {
     int shift = failed ? failed->rule.rbp_words + 2 : FIRST_RETRY_SHIFT;
 
     if (shift > LAST_RETRY_SHIFT)
         shift = LAST_RETRY_SHIFT;
-    return (struct rule){
-        .kind = RULE_NONE, .words = (int16_t)(1 << shift), .rbp_words = (int8_t)shift};
+    rule->words = (int16_t)(1 << shift);
+    rule->rbp_words = (int8_t)shift;
 }
 
-static struct rule find_rule(struct walk *walk)
+static void find_rule(struct walk *walk)
 {
     struct unwinder *unwinder = walk->unwinder;
     const struct frame *frame = &walk->frame;
-    struct cached_rule *cached = find_cached(unwinder, frame->pc, frame->interrupted);
-    struct rule rule = {.kind = RULE_NONE};
+    struct cached_rule *cached = unwinder_find_rule(unwinder, frame->pc, frame->interrupted);
+    struct rule *rule = &walk->rule;
+    const bool is_last = ends_its_stack(walk);
 
-    if (cached && ends_its_stack(walk))
-        return cached->rule;
-    if (cached && (cached->rule.kind != RULE_NONE || cached->rule.words > 0)) {
-        if (cached->rule.kind == RULE_NONE)
+    if (cached) {
+        *rule = cached->rule;
+        if (rule->kind != RULE_NONE || is_last)
+            return;
+        if (rule->words > 0) {
             cached->rule.words--;
-        return cached->rule;
+            return;
+        }
     }
+    *rule = (struct rule){.kind = RULE_NONE};
     walk->flags |= UNWIND_SAW_NEW_CODE;
-    walk->context.work_left -= MISS_WORK;
+    walk->unwinder->view.work_left -= MISS_WORK;
     if (!space_has_code(&unwinder->view, frame->pc, 1))
-        return rule;
-
-    if (!frame->interrupted && unwinder->view.space->is_root_call &&
-        unwinder->view.space->is_root_call(&unwinder->view, frame->pc))
-        rule.kind = RULE_ROOT;
+        return;
 
     /* The last frame of a stack needs no rule. It is cached with none, as a proved address. */
-    const bool finished = rule.kind == RULE_ROOT || ends_its_stack(walk) || analyse(walk, &rule);
-
-    walk->ran_out = !finished;
+    if (!frame->interrupted && unwinder->view.space->is_root_call &&
+        unwinder->view.space->is_root_call(&unwinder->view, frame->pc))
+        rule->kind = RULE_ROOT;
+    else
+        walk->ran_out = !is_last && !analyse(walk);
 
     /* At the very edge of the code there is no sum to check, so the rule is not kept. */
     if (!space_has_code(&unwinder->view, frame->pc - 4, 8))
-        return rule;
-    if (finished && rule.kind == RULE_NONE && !ends_its_stack(walk))
-        rule = retry_later(cached);
-    rule.halted = frame->interrupted && follows_halt((const uint8_t *)frame->pc);
-    if (finished)
-        rule_cache_add(unwinder->cache, frame->pc, frame->interrupted, rule);
-    return rule;
+        return;
+    if (frame->interrupted && follows_halt((const uint8_t *)frame->pc))
+        rule->halted = true;
+    if (walk->ran_out)
+        return;
+    if (rule->kind == RULE_NONE && !is_last)
+        retry_later(rule, cached);
+    rule_cache_add(unwinder->cache, frame->pc, frame->interrupted, *rule);
 }
 
 /* An address that has a rule has passed this check before. */
@@ -139,7 +133,7 @@ static bool is_return_address(struct walk *walk, uint64_t address)
     struct unwinder *unwinder = walk->unwinder;
     uint64_t target;
 
-    if (find_cached(unwinder, address, false))
+    if (unwinder_find_rule(unwinder, address, false))
         return true;
 
     const enum call_kind call = call_before(&unwinder->view, address, &target);
@@ -165,24 +159,8 @@ static void restore_rbp(struct walk *walk, struct rule rule, struct slot slot)
         frame->rbp = stack_word(&walk->unwinder->view, home);
 }
 
-/* The fast loop: it takes each frame whose return address has a plain rule. */
-static inline struct position follow_plain_rules(struct rule_cache cache, struct position at,
-                                                 uint64_t root, const uint64_t *limit)
-{
-    while (at.slot < root && at.out < limit) {
-        /* A frame takes at least a word of the stack, so one bound can serve for both. */
-        const uint64_t room = (uintptr_t)limit - (uintptr_t)at.out;
-        const uint64_t stop = root - at.slot < room ? root : at.slot + room;
-
-        do {
-            if (!take_plain_frame(cache, &at))
-                return at;
-        } while (at.slot < stop);
-    }
-    return at;
-}
-
-/* The fast loop ignores rbp. The last of its frames that saved rbp says where it is now. */
+/* Plain frames are taken with no regard to rbp. The last of them that saved rbp says where it is
+ * now. */
 static void catch_up(struct walk *walk, const uint64_t *first, struct position at)
 {
     struct frame *frame = &walk->frame;
@@ -262,13 +240,16 @@ static enum progress take_return(struct walk *walk, uint64_t slot)
     return GOES_ON;
 }
 
-/* Moves to the next frame that the fast loop cannot take, and leaves it in `walk->frame`. */
+/* Moves to the next frame that has no plain rule, and leaves it in `walk->frame`. */
 static enum progress leave_frame(struct walk *walk, uint64_t **out, const uint64_t *limit)
 {
     struct unwinder *unwinder = walk->unwinder;
     struct frame *frame = &walk->frame;
-    const struct rule rule = find_rule(walk);
     struct slot slot;
+
+    find_rule(walk);
+
+    const struct rule rule = walk->rule;
 
     if (rule.halted && frame->registers)
         walk->flags |= PMCLOG_SAMPLE_HALTED;
@@ -282,14 +263,15 @@ static enum progress leave_frame(struct walk *walk, uint64_t **out, const uint64
     frame->stack = slot.stack;
     if (rule.kind == RULE_INTERRUPT)
         return cross_interrupt(walk, slot);
-    if (unwinder->view.copy)
+    if (rule.base == RBP) /* its caller most likely has no plain rule either */
         return take_return(walk, slot.address);
 
-    const struct position at = follow_plain_rules(
-        unwinder->cache, (struct position){*out, slot.address}, slot.stack->root, limit);
+    const struct position at =
+        take_plain_frames(unwinder, slot.stack, (struct position){*out, slot.address}, limit);
 
     if (at.out > *out && at.slot < slot.stack->root)
         catch_up(walk, *out, at);
+    unwinder->view.work_left -= TAKEN_FRAME_WORK * (int32_t)(at.out - *out);
     *out = at.out;
     return take_return(walk, at.slot);
 }
@@ -298,10 +280,12 @@ static void begin_walk(struct walk *walk, struct unwinder *unwinder, struct fram
 {
     *walk = (struct walk){
         .unwinder = unwinder,
-        .context = {&unwinder->view, unwinder->cache, &walk->frame, unwinder->work_limit},
+        .context = {&unwinder->view, unwinder->cache, &walk->frame},
         .frame = frame,
     };
     space_view_reset(&unwinder->view);
+    unwinder->view.work_left = unwinder->work_limit - unwinder->work_owed - WALK_WORK;
+    unwinder->work_owed = 0;
     unwinder->new_call_count = 0;
 }
 
@@ -320,11 +304,10 @@ static struct unwind_result finish_walk(struct walk *walk, enum progress progres
         if (!is_stored)
             *out++ = frame->pc + frame->interrupted;
 
-        /* A saved walk can stop anywhere, so it does not go past its limit even on known rules. */
-        walk->ran_out = is_saved && walk->context.work_left <= 0;
+        walk->ran_out = is_saved && walk->unwinder->view.work_left <= 0;
         if (walk->ran_out)
             break;
-        walk->context.work_left -= is_saved ? SAVED_FRAME_WORK : FRAME_WORK;
+        walk->unwinder->view.work_left -= FRAME_WORK;
         progress = stack ? leave_frame(walk, &out, limit) : CUT;
         switches += frame->stack != stack;
     }
@@ -334,13 +317,28 @@ static struct unwind_result finish_walk(struct walk *walk, enum progress progres
         walk->flags |= UNWIND_RAN_OUT;
         walk->unwinder->stopped_at = *frame;
     }
-    walk->unwinder->work_left = walk->context.work_left;
+    walk->unwinder->work_left = walk->unwinder->view.work_left;
+
+    /* A walk that was given no work has used that of the saved walks, which come next. */
+    if (!walk->unwinder->work_limit)
+        walk->unwinder->work_owed = -walk->unwinder->work_left;
     return (struct unwind_result){out, walk->flags};
 }
 
-struct unwind_result walk_carefully(struct unwinder *unwinder, const uint64_t *registers,
-                                    uint64_t *frames, const uint64_t *limit, struct position at)
+/* Set aside from the start, as a walk that runs out must still be saved and published. */
+static int32_t work_to_save(const struct frame *frame, ptrdiff_t frame_count)
 {
+    const uint64_t size = frame->stack->end - frame->rsp;
+
+    return SAVE_WORK + 2 * TAKEN_FRAME_WORK * (int32_t)frame_count +
+           (size <= UNWIND_LARGEST_COPY ? (int32_t)size / 8 : 0);
+}
+
+struct unwind_result walk_carefully(struct unwinder *unwinder, const uint64_t *registers,
+                                    uint64_t slot, uint64_t *frames, const uint64_t *limit,
+                                    uint64_t *out)
+{
+    const struct position at = {out, slot};
     struct walk walk;
     struct frame *frame = &walk.frame;
 
@@ -354,13 +352,15 @@ struct unwind_result walk_carefully(struct unwinder *unwinder, const uint64_t *r
     frame->stack = frame->rsp % 8 ? NULL : find_stack(unwinder, frame->rsp);
     if (frame->stack && frame->stack != &unwinder->view.undeclared)
         unwinder->stack = frame->stack;
+    if (frame->stack)
+        unwinder->view.work_left -= work_to_save(frame, at.out - frames);
     if (at.out == frames + 1 || !frame->stack)
         return finish_walk(&walk, GOES_ON, true, at.out, limit);
 
     /* Take over where the fast walk stopped. */
-    const struct rule first = find_rule(&walk);
-
-    restore_rbp(&walk, first, (struct slot){frame->rsp + (uint64_t)first.words * 8, frame->stack});
+    find_rule(&walk);
+    restore_rbp(&walk, walk.rule,
+                (struct slot){frame->rsp + (uint64_t)walk.rule.words * 8, frame->stack});
     frame->registers = NULL;
     if (at.slot < frame->stack->root)
         catch_up(&walk, frames + 1, at);
@@ -388,7 +388,7 @@ void unwind_save(const struct unwinder *unwinder, struct saved_walk *saved)
     if (frame->registers)
         saved->frame.registers =
             __builtin_memcpy(saved->registers, frame->registers, sizeof saved->registers);
-    __builtin_memcpy(saved->words, (const void *)frame->rsp, frame->stack->end - frame->rsp);
+    copy_words(saved->words, (const void *)frame->rsp, (frame->stack->end - frame->rsp) / 8);
 }
 
 struct unwind_result unwind_resume(struct unwinder *unwinder, struct saved_walk *saved,
@@ -397,13 +397,11 @@ struct unwind_result unwind_resume(struct unwinder *unwinder, struct saved_walk 
     struct walk walk;
 
     begin_walk(&walk, unwinder, saved->frame);
-    unwinder->view.copy = &saved->stack;
-    unwinder->view.copy_offset = (uintptr_t)saved->words - saved->stack.start;
+    unwinder_read_copy(unwinder, &saved->stack, (uintptr_t)saved->words - saved->stack.start);
 
     const struct unwind_result result = finish_walk(&walk, GOES_ON, true, frames, limit);
 
     saved->frame = walk.frame;
-    unwinder->view.copy = NULL;
-    unwinder->view.copy_offset = 0;
+    unwinder_read_copy(unwinder, NULL, 0);
     return result;
 }

@@ -10,21 +10,26 @@ struct position {
     uint64_t slot;
 };
 
-/* Takes the frame at a position, if its return address has a plain rule. */
-static inline bool take_plain_frame(struct rule_cache cache, struct position *at)
-{
-    const uint64_t address = live_word(at->slot);
-    const struct cached_rule *cached = rule_cache_match(cache, address, address);
+/* Makes walks read the stack `copy`, whose words are now `offset` bytes further on; or none. */
+void unwinder_read_copy(struct unwinder *unwinder, const struct stack_range *copy, uint64_t offset);
 
-    if (!cached)
-        return false;
-    *at->out++ = address;
-    at->slot += (uint64_t)(uint16_t)cached->rule.words * 8 + 8;
-    return true;
-}
+/* The rule for an address, or NULL. */
+struct cached_rule *unwinder_find_rule(struct unwinder *unwinder, uint64_t address,
+                                       bool interrupted);
 
-/* `frames` holds the PC, and up to `at.out` the callers that plain rules have given. */
+/*
+ * Takes frames while they have plain rules or are the last stack's, and returns where it stopped.
+ * After the outermost frame, that is a slot from the stack's root on.
+ */
+struct position take_plain_frames(struct unwinder *unwinder, const struct stack_range *stack,
+                                  struct position at, const uint64_t *limit);
+
+/*
+ * `frames` holds the PC, and up to `out` the callers that plain rules have given. If there are any,
+ * the next is in `slot`.
+ */
 struct unwind_result walk_carefully(struct unwinder *unwinder, const uint64_t *registers,
-                                    uint64_t *frames, const uint64_t *limit, struct position at);
+                                    uint64_t slot, uint64_t *frames, const uint64_t *limit,
+                                    uint64_t *out);
 
 #endif

@@ -17,7 +17,7 @@ enum {
     TRAP_FLAG = 0x100,
     DEEPEST = 64,
     PAGE = 4096,
-    LITTLE_WORK = 1200,
+    LITTLE_WORK = 2000,
 };
 
 typedef __attribute__((ms_abi)) uint64_t subject(uint64_t seed);
