@@ -59,14 +59,14 @@ check_release() {
     makes_cleanly test "${tests[@]}"
     contains "${lines[-1]}" " passed, 0 failed"
 
-    makes_cleanly lint "${lint[@]}"
-    makes_cleanly format
-    inside git diff --exit-code
-
     makes_cleanly deb
     inside sh -c 'dpkg --install build/pmckit_*.deb'
     run -0 inside pmckit report build/demo.pmclog
     contains "$output" has_divisor
+
+    makes_cleanly lint "${lint[@]}"
+    makes_cleanly format
+    inside git diff --exit-code
 }
 
 @test "Debian 12 runs the demo, the tests and the linters, and installs the package" {
