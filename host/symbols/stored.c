@@ -25,7 +25,7 @@ void stored_add(struct stored_names *stored, uint64_t identity, struct image_fun
 
     *copy = function;
 
-    struct image_function *const *kept = (void *)tsearch(copy, &tree, by_range);
+    struct image_function *const *kept = tsearch(copy, &tree, by_range);
 
     if (!kept)
         xmalloc_failed(0);
