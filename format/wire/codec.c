@@ -1,8 +1,6 @@
 #include "format/wire/codec.h"
 
 enum {
-    TYPE_BITS = 5,
-    LENGTH_BITS = 6,
     PMCID_CPU_SHIFT = 20,
 };
 
@@ -29,8 +27,9 @@ void codec_get_header(struct frame_reader *reader, enum frame_kind kind,
     header->samples = frame_get_number(reader, 15);
     header->time = frame_get_number(reader, 36);
     header->step = frame_get_number(reader, 18);
-    header->begins_epoch = kind == FRAME_RECORDS && frame_get(reader, 1);
-    header->wish = kind == FRAME_RECORDS ? (enum receipt_wish)frame_get(reader, 2) : RECEIPT_NEVER;
+    header->is_version_1 = kind == FRAME_RECORDS_1;
+    header->begins_epoch = !header->is_version_1 && frame_get(reader, 1);
+    header->wish = header->is_version_1 ? RECEIPT_NEVER : (enum receipt_wish)frame_get(reader, 2);
 }
 
 void codec_write_receipt(uint8_t bytes[RECEIPT_BYTES], struct receipt receipt)
@@ -57,42 +56,47 @@ void codec_put_item(struct frame_writer *writer, enum codec_item item)
     frame_put(writer, (1u << item) - 1, item + (item != ITEM_END));
 }
 
-enum codec_item codec_get_item(struct frame_reader *reader)
+enum codec_item codec_get_item(struct frame_reader *reader, const struct codec_header *header)
 {
-    enum codec_item item = ITEM_KNOWN_STACK;
+    static const uint8_t version_1[] = {ITEM_KNOWN_STACK, ITEM_NEW_STACK, ITEM_CONTEXT, ITEM_TIME,
+                                        ITEM_RECORD,      ITEM_IMAGE,     ITEM_END};
+    const unsigned last = header->is_version_1 ? sizeof version_1 - 1 : ITEM_END;
+    unsigned ones = 0;
 
-    while (item != ITEM_END && frame_get(reader, 1))
-        item++;
-    return item;
+    while (ones < last && frame_get(reader, 1))
+        ones++;
+    return header->is_version_1 ? version_1[ones] : ones;
 }
 
-/* Most of a record's bytes are zero, and each of those costs one bit. */
-void codec_put_record(struct frame_writer *writer, const struct pmclog_header *record,
-                      uint64_t *time)
+/* Unless the count of ids is a power of two, that many codes are spare. Each shortens another. */
+static uint32_t spare_codes(uint32_t next_id)
 {
-    const uint8_t *bytes = (const uint8_t *)record;
-
-    frame_put(writer, record->type, TYPE_BITS);
-    frame_put_number(writer, record->length - sizeof *record, LENGTH_BITS);
-    frame_put_number(writer, zigzag(record->tsc - *time), 0);
-    *time = record->tsc;
-    for (size_t i = sizeof *record; i < record->length; i++)
-        frame_put(writer, bytes[i] ? (unsigned)bytes[i] << 1 | 1 : 0, bytes[i] ? 9 : 1);
+    return (1u << codec_id_bits(next_id)) - next_id;
 }
 
-bool codec_get_record(struct frame_reader *reader, struct pmclog_header *record, uint64_t *time)
+void codec_put_id(struct frame_writer *writer, const struct codec_header *header, uint32_t id)
 {
-    const enum pmclog_type type = (enum pmclog_type)frame_get(reader, TYPE_BITS);
-    const uint64_t length = frame_get_number(reader, LENGTH_BITS);
-    uint8_t *bytes = (uint8_t *)record + sizeof *record;
+    const unsigned bits = codec_id_bits(header->next_id);
+    const uint32_t age = header->next_id - 1 - id, spare = spare_codes(header->next_id);
 
-    if (length > PMCLOG_MAX_RECORD - sizeof *record)
-        return false;
-    *time += unzigzag(frame_get_number(reader, 0));
-    *record = pmclog_make_header(type, length + sizeof *record, *time);
-    for (size_t i = 0; i < length; i++)
-        bytes[i] = frame_get(reader, 1) ? (uint8_t)frame_get(reader, 8) : 0;
-    return !reader->overrun && pmclog_header_is_sound(record);
+    if (age < spare)
+        frame_put(writer, age, bits - 1);
+    else if (bits)
+        frame_put(writer, (age + spare) >> 1 | ((age + spare) & 1) << (bits - 1), bits);
+}
+
+uint32_t codec_get_id(struct frame_reader *reader, const struct codec_header *header)
+{
+    const unsigned bits = codec_id_bits(header->next_id);
+    const uint32_t spare = spare_codes(header->next_id);
+
+    if (header->is_version_1 || !bits)
+        return (uint32_t)frame_get(reader, bits);
+
+    const uint32_t start = (uint32_t)frame_get(reader, bits - 1);
+
+    return header->next_id - 1 -
+           (start < spare ? start : (start << 1 | (uint32_t)frame_get(reader, 1)) - spare);
 }
 
 /*

@@ -11,18 +11,20 @@
 
 enum {
     CODEC_MAX_ENTRIES = 1 << 15,
-    CODEC_COUNT_BITS = 0,  /* the base width of a count of new entries */
-    CODEC_OFFSET_BITS = 6, /* of a difference between addresses */
-    CODEC_TIME_SHIFT = 8,  /* a sample's time is corrected in units of this power of two */
+    CODEC_COUNT_BITS = 0,   /* the base width of a count of new entries */
+    CODEC_OFFSET_BITS = 6,  /* of a difference between addresses */
+    CODEC_SIBLING_BITS = 5, /* of one between leaves that have the same parent */
+    CODEC_TIME_SHIFT = 8,   /* a sample's time is corrected in units of this power of two */
 };
 
 /* An item starts with as many 1 bits as its number, and all but the last then have a 0. */
 enum codec_item {
     ITEM_KNOWN_STACK,
-    ITEM_NEW_STACK,
+    ITEM_SIBLING, /* a known stack with another leaf */
     ITEM_CONTEXT,
-    ITEM_TIME,
+    ITEM_NEW_STACK,
     ITEM_RECORD,
+    ITEM_TIME,
     ITEM_IMAGE, /* an image record that also becomes an entry */
     ITEM_END,
 };
@@ -70,7 +72,8 @@ struct codec_header {
     uint32_t next_id;
     uint64_t samples; /* in all earlier frames */
     uint64_t time;
-    uint64_t step; /* from one sample to the next, unless an ITEM_TIME says otherwise */
+    uint64_t step;     /* from one sample to the next, unless an ITEM_TIME says otherwise */
+    bool is_version_1; /* from the frame's kind */
     bool begins_epoch;
     enum receipt_wish wish;
 };
@@ -80,19 +83,16 @@ void codec_get_header(struct frame_reader *reader, enum frame_kind kind,
                       struct codec_header *header);
 
 void codec_put_item(struct frame_writer *writer, enum codec_item item);
-enum codec_item codec_get_item(struct frame_reader *reader);
+enum codec_item codec_get_item(struct frame_reader *reader, const struct codec_header *header);
 
-/* `time` is that of the last item, and becomes the record's. */
-void codec_put_record(struct frame_writer *writer, const struct pmclog_header *record,
-                      uint64_t *time);
-
-/* False if it is not a sound record. `record` has room for PMCLOG_MAX_RECORD bytes. */
-bool codec_get_record(struct frame_reader *reader, struct pmclog_header *record, uint64_t *time);
+/* Any id that has been given out; 0 is the empty stack. The latest ones are a bit shorter. */
+void codec_put_id(struct frame_writer *writer, const struct codec_header *header, uint32_t id);
+uint32_t codec_get_id(struct frame_reader *reader, const struct codec_header *header);
 
 void codec_context_of(const struct pmclog_callchain *sample, uint32_t context[CONTEXT_FIELDS]);
 void codec_apply_context(struct pmclog_callchain *sample, const uint32_t context[CONTEXT_FIELDS]);
 
-/* The width of an id, when `next_id` is the first one not given out. Id 0 is the empty stack. */
+/* The most bits that an id takes, when `next_id` is the first one not given out. */
 static inline unsigned codec_id_bits(uint32_t next_id)
 {
     return next_id > 1 ? 32 - (unsigned)__builtin_clz(next_id - 1) : 0;

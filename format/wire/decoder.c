@@ -66,6 +66,27 @@ static void unmap(struct decoder *decoder, uint64_t address)
     pass_on(decoder, &map_out.header);
 }
 
+/* Returns the new entry's id. What it takes from an entry that was lost is not known either. */
+static uint32_t add_entry(struct decoder *decoder, uint32_t parent_id, uint32_t near_id,
+                          uint64_t difference)
+{
+    const struct decoder_entry *near = &decoder->entries[near_id],
+                               *parent = &decoder->entries[parent_id];
+    const struct decoder_entry entry = {
+        .address = near->address + unzigzag(difference),
+        .parent = (uint16_t)parent_id,
+        .depth = (uint16_t)(parent->depth + 1),
+        .has_address = near->has_address,
+        .has_stack = near->has_address && parent->has_stack && parent->depth < PMCLOG_MAX_FRAMES,
+        .has_image = near->has_image,
+    };
+
+    if (entry.has_address && !entry.has_image)
+        unmap(decoder, entry.address);
+    decoder->entries[decoder->header.next_id] = entry;
+    return decoder->header.next_id++;
+}
+
 static bool get_new_entries(struct decoder *decoder, struct frame_reader *reader, uint32_t *id)
 {
     const uint64_t last = frame_get_number(reader, CODEC_COUNT_BITS);
@@ -76,28 +97,29 @@ static bool get_new_entries(struct decoder *decoder, struct frame_reader *reader
     for (uint64_t i = 0; i <= last; i++) {
         const uint64_t form = frame_get(reader, 2);
 
-        reference = form & 1 ? (uint32_t)frame_get(reader, codec_id_bits(decoder->header.next_id))
-                             : reference + 1;
+        reference = form & 1 ? codec_get_id(reader, &decoder->header) : reference + 1;
         if (reference >= decoder->header.next_id)
             return false;
+        *id = add_entry(decoder, *id, reference,
+                        form & 2 ? frame_get_number(reader, CODEC_OFFSET_BITS) : 0);
+    }
+    return true;
+}
 
-        const struct decoder_entry *near = &decoder->entries[reference],
-                                   *parent = &decoder->entries[*id];
-        const struct decoder_entry entry = {
-            .address = near->address +
-                       (form & 2 ? unzigzag(frame_get_number(reader, CODEC_OFFSET_BITS)) : 0),
-            .parent = (uint16_t)*id,
-            .depth = (uint16_t)(parent->depth + 1),
-            .has_address = near->has_address,
-            .has_stack =
-                near->has_address && parent->has_stack && parent->depth < PMCLOG_MAX_FRAMES,
-            .has_image = near->has_image,
-        };
-
-        if (entry.has_address && !entry.has_image)
-            unmap(decoder, entry.address);
-        *id = decoder->header.next_id++;
-        decoder->entries[*id] = entry;
+/* Gives the id of a sample's stack. False if the item is malformed. */
+static bool get_stack(struct decoder *decoder, struct frame_reader *reader, enum codec_item item,
+                      uint32_t *id)
+{
+    *id = codec_get_id(reader, &decoder->header);
+    if (*id >= decoder->header.next_id)
+        return false;
+    if (item == ITEM_NEW_STACK)
+        return get_new_entries(decoder, reader, id);
+    if (item == ITEM_SIBLING) {
+        if (decoder->header.next_id == CODEC_MAX_ENTRIES)
+            return false;
+        *id = add_entry(decoder, decoder->entries[*id].parent, *id,
+                        frame_get_number(reader, CODEC_SIBLING_BITS));
     }
     return true;
 }
@@ -122,14 +144,13 @@ static bool is_declared(const struct decoder *decoder, uint32_t pmcid)
     return false;
 }
 
-static bool get_sample(struct decoder *decoder, struct frame_reader *reader, bool is_new,
+static bool get_sample(struct decoder *decoder, struct frame_reader *reader, enum codec_item item,
                        const uint32_t context[CONTEXT_FIELDS])
 {
     struct pmclog_callchain *sample = (struct pmclog_callchain *)decoder->record;
-    uint32_t id = (uint32_t)frame_get(reader, codec_id_bits(decoder->header.next_id));
+    uint32_t id;
 
-    if (id >= decoder->header.next_id || (is_new && !get_new_entries(decoder, reader, &id)) ||
-        reader->overrun)
+    if (!get_stack(decoder, reader, item, &id) || reader->overrun)
         return false;
     decoder->header.samples++;
     decoder->header.time += decoder->header.step;
@@ -153,7 +174,7 @@ static bool get_record(struct decoder *decoder, struct frame_reader *reader, boo
 {
     struct pmclog_header *record = (struct pmclog_header *)decoder->record;
 
-    if (!codec_get_record(reader, record, &decoder->header.time))
+    if (!record_get(reader, &decoder->header, &decoder->history, record))
         return false;
     pass_on(decoder, record);
     if (!is_entry)
@@ -217,7 +238,8 @@ bool decoder_add_frame(struct decoder *decoder, enum frame_kind kind, struct fra
         return false;
     if (!catch_up(decoder, &header))
         return true;
-    while (sound && !decoder->closed && (item = codec_get_item(reader)) != ITEM_END) {
+    decoder->history = (struct record_history){0};
+    while (sound && !decoder->closed && (item = codec_get_item(reader, &header)) != ITEM_END) {
         if (item == ITEM_CONTEXT)
             get_context(reader, context);
         else if (item == ITEM_TIME)
@@ -225,7 +247,7 @@ bool decoder_add_frame(struct decoder *decoder, enum frame_kind kind, struct fra
         else if (item == ITEM_RECORD || item == ITEM_IMAGE)
             sound = get_record(decoder, reader, item == ITEM_IMAGE);
         else
-            sound = get_sample(decoder, reader, item == ITEM_NEW_STACK, context);
+            sound = get_sample(decoder, reader, item, context);
         sound &= !reader->overrun;
     }
     report_losses(decoder);

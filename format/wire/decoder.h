@@ -2,7 +2,7 @@
 #ifndef FORMAT_WIRE_DECODER_H
 #define FORMAT_WIRE_DECODER_H
 
-#include "format/wire/codec.h"
+#include "format/wire/record.h"
 
 typedef void decoder_output(void *context, const struct pmclog_header *record);
 
@@ -11,6 +11,7 @@ struct decoder {
     void *context;
 
     struct codec_header header; /* as the next item finds things */
+    struct record_history history;
     bool in_session;
     bool initialized; /* the session's initialize record has gone out */
     bool closed;

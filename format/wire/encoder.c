@@ -2,11 +2,19 @@
 
 enum {
     FRAME_FULL_BYTES = 400, /* a frame ends with the item that passes this */
-    NEIGHBOURHOOD_SHIFT = 9,
+    SAMPLES_FOR_A_STEP = 8,
     REPEAT_BUDGET_BYTES = 2048,
     TERM_TENTHS = 14, /* of a second */
     ENTRY_BYTES = sizeof(struct encoder_entry) + 3 * sizeof(uint16_t),
 };
+
+/* The hints for an address: the last entries within so many of its low bits. */
+enum {
+    HINTS = 5,
+    HINTS_OF_ANY_PARENT = 2 /* the first ones; the others are for entries with the same parent */
+};
+
+static const uint8_t hint_shifts[HINTS] = {0, 9, 4, 7, 12};
 
 void encoder_init(struct encoder *encoder, void *memory, size_t size, uint32_t baud)
 {
@@ -21,9 +29,8 @@ void encoder_init(struct encoder *encoder, void *memory, size_t size, uint32_t b
     encoder->capacity = capacity;
     encoder->entries = memory;
     encoder->by_path = (uint16_t *)(encoder->entries + capacity);
-    encoder->by_address = encoder->by_path + capacity;
-    encoder->by_neighbourhood = encoder->by_address + capacity;
-    encoder->frame = (uint8_t *)(encoder->by_neighbourhood + capacity);
+    encoder->hints = encoder->by_path + capacity;
+    encoder->frame = (uint8_t *)(encoder->hints + 2 * capacity);
     encoder->catalog.bytes = encoder->frame + FRAME_MAX_BYTES;
     encoder->catalog.capacity = (uint32_t)(room - capacity * ENTRY_BYTES);
 }
@@ -85,6 +92,7 @@ static struct frame_writer *begin_item(struct encoder *encoder, enum codec_item 
         frame_begin(&encoder->writer, encoder->frame, FRAME_RECORDS);
         codec_put_header(&encoder->writer, &encoder->header);
         __builtin_memset(encoder->context, 0, sizeof encoder->context);
+        encoder->history = (struct record_history){0};
         encoder->frame_step = encoder->header.step;
         encoder->frame_is_open = true;
     }
@@ -95,7 +103,7 @@ static struct frame_writer *begin_item(struct encoder *encoder, enum codec_item 
 static void put_record(struct encoder *encoder, enum codec_item item,
                        const struct pmclog_header *record)
 {
-    codec_put_record(begin_item(encoder, item), record, &encoder->header.time);
+    record_put(begin_item(encoder, item), &encoder->header, &encoder->history, record);
 }
 
 static void begin_repeating(struct encoder *encoder, uint64_t now)
@@ -141,14 +149,23 @@ static void repeat_next(struct encoder *encoder)
         put_record(encoder, ITEM_RECORD, record);
 }
 
-static uint32_t slot_of(const struct encoder *encoder, uint64_t key)
+static uint32_t hash(uint32_t parent, uint64_t address)
 {
-    return (uint32_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> 40) & (encoder->capacity - 1);
+    return (uint32_t)((address ^ (uint64_t)parent << 33) * UINT64_C(0x9E3779B97F4A7C15) >> 40);
 }
 
 static uint16_t *path_bucket(const struct encoder *encoder, uint32_t parent, uint64_t address)
 {
-    return &encoder->by_path[slot_of(encoder, address ^ (uint64_t)parent << 33)];
+    return &encoder->by_path[hash(parent, address) & (encoder->capacity - 1)];
+}
+
+static uint16_t *hint(const struct encoder *encoder, const struct encoder_entry *entry,
+                      unsigned index)
+{
+    const uint32_t parent = index < HINTS_OF_ANY_PARENT ? 0 : entry->parent;
+
+    return &encoder->hints[hash(parent, entry->address >> hint_shifts[index]) &
+                           (2 * encoder->capacity - 1)];
 }
 
 /* Fills `last_path` with the ids of the known outer frames, and returns how many there are. */
@@ -215,15 +232,16 @@ static bool define_image(struct encoder *encoder, uint64_t address)
 }
 
 /* Writes an address as a difference from an entry in the same image, and returns that entry. */
-static uint32_t put_address(struct encoder *encoder, struct encoder_entry entry, uint32_t reference)
+static uint32_t put_address(struct encoder *encoder, const struct encoder_entry *entry,
+                            uint32_t reference)
 {
     const unsigned id_bits = codec_id_bits(encoder->header.next_id);
     const uint32_t candidates[] = {
         reference + 1,
-        encoder->by_address[slot_of(encoder, entry.address)],
-        encoder->by_neighbourhood[slot_of(encoder, entry.address >> NEIGHBOURHOOD_SHIFT)],
+        *hint(encoder, entry, 0),
+        *hint(encoder, entry, 1),
         encoder->header.next_id - 1,
-        entry.image,
+        entry->image,
     };
     uint32_t best = 0;
     unsigned least = UINT32_MAX;
@@ -231,10 +249,10 @@ static uint32_t put_address(struct encoder *encoder, struct encoder_entry entry,
     for (size_t i = 0; i < sizeof candidates / sizeof *candidates; i++) {
         const uint32_t id = candidates[i];
 
-        if (id >= encoder->header.next_id || encoder->entries[id].image != entry.image)
+        if (id >= encoder->header.next_id || encoder->entries[id].image != entry->image)
             continue;
 
-        const uint64_t difference = zigzag(entry.address - encoder->entries[id].address);
+        const uint64_t difference = zigzag(entry->address - encoder->entries[id].address);
         const unsigned bits = (id == reference + 1 ? 0 : id_bits) +
                               (difference ? frame_number_bits(difference, CODEC_OFFSET_BITS) : 0);
 
@@ -244,42 +262,80 @@ static uint32_t put_address(struct encoder *encoder, struct encoder_entry entry,
         }
     }
 
-    const uint64_t difference = zigzag(entry.address - encoder->entries[best].address);
+    const uint64_t difference = zigzag(entry->address - encoder->entries[best].address);
 
     frame_put(&encoder->writer, (best != reference + 1) | (unsigned)(difference != 0) << 1, 2);
     if (best != reference + 1)
-        frame_put(&encoder->writer, best, id_bits);
+        codec_put_id(&encoder->writer, &encoder->header, best);
     if (difference)
         frame_put_number(&encoder->writer, difference, CODEC_OFFSET_BITS);
     return best;
+}
+
+/* The entry that the frame at `level` from the root would get. The frames above it have theirs. */
+static struct encoder_entry new_entry(const struct encoder *encoder, uint32_t level,
+                                      uint64_t address)
+{
+    const struct encoder_image *image = touched_image(encoder, address, address + 1);
+
+    return (struct encoder_entry){.address = address,
+                                  .parent = level ? encoder->last_path[level - 1] : 0,
+                                  .image = image ? image->id : 0};
+}
+
+static void add_entry(struct encoder *encoder, struct encoder_entry *entry)
+{
+    uint16_t *bucket = path_bucket(encoder, entry->parent, entry->address);
+    const uint16_t id = (uint16_t)encoder->header.next_id++;
+
+    entry->next = *bucket;
+    encoder->entries[id] = *entry;
+    *bucket = encoder->last_path[encoder->last_depth++] = id;
+    for (unsigned i = 0; i < HINTS; i++)
+        *hint(encoder, entry, i) = id;
+}
+
+/* Writes a new leaf by way of a near one with the same parent. False if none is known. */
+static bool put_sibling(struct encoder *encoder, uint64_t address)
+{
+    struct encoder_entry entry = new_entry(encoder, encoder->last_depth, address);
+
+    for (unsigned i = HINTS_OF_ANY_PARENT; i < HINTS; i++) {
+        const uint16_t id = *hint(encoder, &entry, i);
+        const struct encoder_entry *sibling = &encoder->entries[id];
+
+        if (id && sibling->parent == entry.parent && sibling->image == entry.image) {
+            codec_put_id(begin_item(encoder, ITEM_SIBLING), &encoder->header, id);
+            frame_put_number(&encoder->writer, zigzag(address - sibling->address),
+                             CODEC_SIBLING_BITS);
+            add_entry(encoder, &entry);
+            return true;
+        }
+    }
+    return false;
 }
 
 static void put_stack(struct encoder *encoder, const struct pmclog_callchain *sample,
                       uint32_t depth)
 {
     const uint32_t known = encoder->last_depth;
-    uint16_t parent = known ? encoder->last_path[known - 1] : 0;
-    uint32_t reference = parent;
+    uint32_t reference = known ? encoder->last_path[known - 1] : 0;
+
+    if (known + 1 == depth && put_sibling(encoder, sample->frames[0]))
+        return;
+
     struct frame_writer *writer =
         begin_item(encoder, known == depth ? ITEM_KNOWN_STACK : ITEM_NEW_STACK);
 
-    frame_put(writer, parent, codec_id_bits(encoder->header.next_id));
+    codec_put_id(writer, &encoder->header, reference);
     if (known < depth)
         frame_put_number(writer, depth - known - 1, CODEC_COUNT_BITS);
     for (uint32_t level = known; level < depth; level++) {
-        const uint64_t address = sample->frames[depth - 1 - level];
-        const struct encoder_image *image = touched_image(encoder, address, address + 1);
-        uint16_t *bucket = path_bucket(encoder, parent, address);
-        const struct encoder_entry entry = {address, parent, image ? image->id : 0, *bucket};
+        struct encoder_entry entry = new_entry(encoder, level, sample->frames[depth - 1 - level]);
 
-        reference = put_address(encoder, entry, reference);
-        parent = (uint16_t)encoder->header.next_id++;
-        encoder->entries[parent] = entry;
-        *bucket = encoder->last_path[level] = parent;
-        encoder->by_address[slot_of(encoder, address)] = parent;
-        encoder->by_neighbourhood[slot_of(encoder, address >> NEIGHBOURHOOD_SHIFT)] = parent;
+        reference = put_address(encoder, &entry, reference);
+        add_entry(encoder, &entry);
     }
-    encoder->last_depth = depth;
 }
 
 static void put_context(struct encoder *encoder, const struct pmclog_callchain *sample)
@@ -418,7 +474,9 @@ struct encoded encoder_add(struct encoder *encoder, const struct pmclog_header *
 
     struct encoded result = {0};
 
-    if (encoder->writer.length >= FRAME_FULL_BYTES || record->type == PMCLOG_CLOSE)
+    /* The step changes only between frames, and until it is known each sample needs its time. */
+    if (encoder->writer.length >= FRAME_FULL_BYTES || record->type == PMCLOG_CLOSE ||
+        (is_sample && taken && encoder->header.samples == SAMPLES_FOR_A_STEP))
         result = encoder_flush(encoder);
     result.taken = taken;
     return result;

@@ -2,7 +2,7 @@
 #ifndef FORMAT_WIRE_ENCODER_H
 #define FORMAT_WIRE_ENCODER_H
 
-#include "format/wire/codec.h"
+#include "format/wire/record.h"
 
 enum {
     ENCODER_MIN_MEMORY = 40 * 1024,
@@ -23,6 +23,7 @@ struct encoder {
     bool from_agent;
     bool closing; /* the session's last frames are sent twice, as nothing follows to mend them */
     uint32_t context[CONTEXT_FIELDS];
+    struct record_history history;
     uint64_t frame_step;
     uint64_t last_sample_time;
 
@@ -43,9 +44,10 @@ struct encoder {
     } images[ENCODER_IMAGES];
     uint32_t image_count;
 
-    uint32_t capacity; /* of entries and of each index; a power of two */
+    uint32_t capacity; /* of entries; a power of two */
     struct encoder_entry *entries;
-    uint16_t *by_path, *by_address, *by_neighbourhood;
+    uint16_t *by_path; /* as many buckets */
+    uint16_t *hints;   /* twice as many: an entry that may lie near an address */
     uint16_t last_path[PMCLOG_MAX_FRAMES];
     uint32_t last_depth;
     uint8_t *frame;

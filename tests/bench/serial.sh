@@ -16,7 +16,7 @@ over_serial() {
         " a second, \(.quality.dropped + .quality.lost_on_link) lost"'
 }
 
-for rate in 1000 4000; do
+for rate in 1000 4000 6000; do
     over_serial "GRUB at $rate Hz" -F "$rate" --until "workload done" "${GRUB_WORKLOAD[@]}"
     over_serial "Shell at $rate Hz" -F "$rate" "${SHELL_WORKLOAD[@]}"
 done

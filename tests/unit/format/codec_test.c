@@ -8,16 +8,30 @@ enum {
     IMAGE_BYTES = 0x10000,
     IMAGES = 6,
     STEP = 350000,
+    SAMPLES_A_SECOND = 1000000000 / STEP,
 };
 
 /* The truth about a sample includes which image was mapped at each of its addresses. */
 struct world {
     uint64_t identities[IMAGES];
-    uint64_t samples, lost, unknown_samples, worst_time_error;
+    uint64_t samples, lost, unknown_samples, worst_time_error, map_outs;
     bool closed;
 };
 
+/* A line with a host at its end that answers. All zeros is a clean line with no way back. */
+struct conditions {
+    bool sender_listens;
+    uint64_t host_from, host_until; /* in samples sent; it never leaves if the latter is 0 */
+    uint64_t damage, damage_back;   /* of a thousand frames */
+    uint64_t seed;
+};
+
 static struct {
+    struct conditions conditions;
+    struct line *host;
+    struct output way_back; /* receipts, which take as long as the next frame */
+    uint64_t receipts;
+
     struct encoder encoder;
     struct output wire, text;
     struct intern truths;
@@ -37,9 +51,10 @@ static void observe(struct world *world, const struct pmclog_header *record)
     const struct pmclog_callchain *sample = (const void *)record;
     struct output truth = {0};
 
-    if (image)
+    if (image && image->base - base_of(0) < IMAGES * IMAGE_BYTES)
         world->identities[(image->base - base_of(0)) / IMAGE_BYTES] = image->identity;
     world->lost += record->type == PMCLOG_DROP ? ((const struct pmclog_drop *)record)->count : 0;
+    world->map_outs += record->type == PMCLOG_MAP_OUT;
     world->closed |= record->type == PMCLOG_CLOSE;
     if (record->type != PMCLOG_CALLCHAIN)
         return;
@@ -62,6 +77,51 @@ static void observe(struct world *world, const struct pmclog_header *record)
     output_close(&truth);
 }
 
+static void damage(uint8_t *bytes, size_t size, uint64_t in_a_thousand)
+{
+    uint64_t *seed = &session.conditions.seed;
+
+    if (random_below(seed, 1000) < in_a_thousand)
+        bytes[random_below(seed, size)] ^= (uint8_t)(1 << random_below(seed, 8));
+}
+
+static void deliver_receipts(void)
+{
+    uint8_t bytes[FRAME_CONTROL_BYTES];
+    struct frame_receiver receiver = {.bytes = bytes, .capacity = sizeof(bytes)};
+    struct frame_reader reader;
+
+    for (size_t i = 0; i < session.way_back.used; i++) {
+        if (frame_receive(&receiver, (uint8_t)session.way_back.buffer[i], &reader) == FRAME_WHOLE) {
+            assert_int_equal(frame_get(&reader, FRAME_KIND_BITS), FRAME_RECEIPT);
+            encoder_hear(&session.encoder, &reader);
+        }
+    }
+    session.way_back.used = 0;
+}
+
+static void transmit(struct encoded frame)
+{
+    const struct conditions *conditions = &session.conditions;
+    uint8_t bytes[FRAME_MAX_BYTES], receipt[RECEIPT_BYTES];
+
+    deliver_receipts();
+    if (session.sent.samples < conditions->host_from)
+        return;
+    damage(memcpy(bytes, frame.bytes, frame.length), frame.length, conditions->damage);
+    output_bytes(&session.wire, bytes, frame.length);
+    if (conditions->host_until && session.sent.samples >= conditions->host_until)
+        return;
+    line_add(session.host, bytes, frame.length);
+    while (line_next(session.host))
+        continue;
+    if (decoder_take_receipt(&session.host->decoder, receipt)) {
+        damage(receipt, sizeof(receipt), conditions->damage_back);
+        output_bytes(&session.way_back, receipt, sizeof(receipt));
+        session.receipts++;
+    }
+}
+
 static void send(const void *record)
 {
     struct encoded result;
@@ -70,7 +130,7 @@ static void send(const void *record)
     do {
         result = encoder_add(&session.encoder, record);
         for (uint32_t copy = 0; copy < result.copies; copy++)
-            output_bytes(&session.wire, result.bytes, result.length);
+            transmit(result);
     } while (!result.taken);
 }
 
@@ -112,7 +172,13 @@ static void send_sample(uint64_t *seed)
     send(sample);
 }
 
-static void begin(uint64_t samples, uint64_t seed)
+static void keep_text(void *context, const char *text, size_t size)
+{
+    (void)context;
+    output_bytes(&session.text, text, size);
+}
+
+static void open_session(uint64_t seed, struct conditions conditions)
 {
     struct pmclog_initialize initialize = {
         pmclog_make_header(PMCLOG_INITIALIZE, sizeof(initialize), 0),
@@ -128,6 +194,12 @@ static void begin(uint64_t samples, uint64_t seed)
     session.sent = (struct world){0};
     session.tsc = 0;
     encoder_init(&session.encoder, session.memory, sizeof(session.memory), 115200);
+    session.encoder.listens = conditions.sender_listens;
+    session.conditions = conditions;
+    session.receipts = session.way_back.used = 0;
+    if (session.host)
+        line_free(session.host);
+    session.host = line_new(&(struct feed_options){.console = keep_text});
     send(&initialize);
     send_extension(EXTENSION_WRITER, &(struct extension_writer){.version = 1},
                    sizeof(struct extension_writer));
@@ -136,20 +208,31 @@ static void begin(uint64_t samples, uint64_t seed)
                        sizeof(struct extension_event));
     for (uint64_t image = 0; image < IMAGES; image++)
         send_image(image, 100 + image);
+}
+
+static void close_session(void)
+{
+    send_extension(EXTENSION_TOTALS,
+                   &(struct extension_totals){event_pmcid(0), 0, session.sent.samples, 0},
+                   sizeof(struct extension_totals));
+    send(&(struct pmclog_header){16, PMCLOG_CLOSE, PMCLOG_MAGIC, 0, session.tsc});
+}
+
+/* Four times in all, an image is replaced. */
+static void run_session(uint64_t samples, uint64_t seed, struct conditions conditions)
+{
+    open_session(seed, conditions);
     for (uint64_t i = 0; i < samples; i++) {
         if (i % (samples / 4) == samples / 8)
             send_image(random_below(&seed, IMAGES), 1000 + i);
         send_sample(&seed);
     }
-    send_extension(EXTENSION_TOTALS, &(struct extension_totals){event_pmcid(0), 0, samples, 0},
-                   sizeof(struct extension_totals));
-    send(&(struct pmclog_header){16, PMCLOG_CLOSE, PMCLOG_MAGIC, 0, session.tsc});
+    close_session();
 }
 
-static void keep_text(void *context, const char *text, size_t size)
+static void begin(uint64_t samples, uint64_t seed)
 {
-    (void)context;
-    output_bytes(&session.text, text, size);
+    run_session(samples, seed, (struct conditions){0});
 }
 
 static struct world receive(const void *bytes, size_t size)
@@ -268,9 +351,129 @@ TEST(a_target_that_reboots_starts_a_new_log)
     output_close(&both);
 }
 
+static struct world receive_all(void)
+{
+    return receive(session.wire.buffer, session.wire.used);
+}
+
+/* Samples of 16 stacks, which never fill the table. */
+static void send_steady_samples(uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++)
+        send_sample(&(uint64_t){i % 16});
+}
+
+TEST(receipts_keep_the_table_and_none_go_to_a_sender_that_does_not_listen)
+{
+    for (int listens = 0; listens < 2; listens++) {
+        open_session(7, (struct conditions){.sender_listens = listens});
+        send_steady_samples(14 * SAMPLES_A_SECOND);
+        close_session();
+        assert_int_equal(receive_all().samples, 14 * SAMPLES_A_SECOND);
+        assert_int_equal(session.receipts > 0, listens);
+        assert_in_range(session.encoder.header.epoch, listens ? 1 : 10, listens ? 1 : 11);
+    }
+}
+
+TEST(damage_in_both_directions_never_gives_a_wrong_stack)
+{
+    for (uint64_t seed = 0; seed < 24; seed++) {
+        run_session(4000, seed,
+                    (struct conditions){.sender_listens = true,
+                                        .damage = 10 << seed % 6,
+                                        .damage_back = seed / 6 * 333,
+                                        .seed = seed});
+        assert_true(receive_all().samples > 0);
+    }
+}
+
+TEST(with_receipts_one_frame_in_a_hundred_damaged_keeps_95_percent)
+{
+    uint64_t kept = 0, trials = 8;
+
+    for (uint64_t seed = 0; seed < trials; seed++) {
+        run_session(30000, seed,
+                    (struct conditions){
+                        .sender_listens = true, .damage = 10, .damage_back = 10, .seed = seed});
+        kept += receive_all().samples;
+    }
+    print_message("# kept %.2f%%\n", 100.0 * (double)kept / (double)(trials * 30000));
+    assert_true(kept * 100 >= trials * 30000 * 95);
+}
+
+TEST(a_late_host_that_answers_is_in_step_within_half_a_second)
+{
+    for (uint64_t from = 1000; from < 6000; from += 700) {
+        open_session(8, (struct conditions){.sender_listens = true, .host_from = from});
+        send_steady_samples(from + 2 * SAMPLES_A_SECOND);
+        close_session();
+        assert_true(receive_all().samples >= 2 * SAMPLES_A_SECOND - SAMPLES_A_SECOND / 2);
+    }
+}
+
+TEST(when_the_host_falls_silent_the_table_restarts_again)
+{
+    open_session(9, (struct conditions){.sender_listens = true, .host_until = 10000});
+    send_steady_samples(10000);
+    assert_int_equal(session.encoder.header.epoch, 1);
+
+    const size_t start = session.wire.used;
+
+    send_steady_samples(3 * SAMPLES_A_SECOND);
+    close_session();
+    assert_true(receive(session.wire.buffer + start, session.wire.used - start).samples >=
+                3 * SAMPLES_A_SECOND / 2);
+}
+
+TEST(a_late_host_gets_every_thread_though_the_epoch_goes_on)
+{
+    uint64_t threads = 0;
+    const struct pmclog_header *record;
+
+    open_session(10, (struct conditions){.sender_listens = true, .host_from = 1000});
+    for (uint32_t tid = 1; tid <= 200; tid++) {
+        struct {
+            struct pmclog_header header;
+            uint32_t tid, rest[9];
+        } thread = {pmclog_make_header(PMCLOG_THREAD_CREATE, sizeof(thread), 0), tid, {0}};
+
+        send(&thread);
+    }
+    send_steady_samples(14 * SAMPLES_A_SECOND);
+    assert_in_range(session.encoder.header.epoch, 2, 3);
+    for (uint32_t at = 0; (record = catalog_next(&session.host->decoder.catalog, &at));)
+        threads += record->type == PMCLOG_THREAD_CREATE;
+    assert_int_equal(threads, 200);
+}
+
+TEST(samples_in_more_images_than_an_epoch_holds_unmap_none)
+{
+    struct pmclog_callchain *sample = (void *)session.record;
+
+    open_session(11, (struct conditions){.sender_listens = true});
+    for (uint64_t image = IMAGES; image < 3 * ENCODER_IMAGES; image++) {
+        send_image(image, 100 + image);
+        *sample = (struct pmclog_callchain){
+            .header = pmclog_make_header(PMCLOG_CALLCHAIN, sizeof(*sample) + 8, session.tsc),
+            .pmcid = event_pmcid(0)};
+        sample->frames[0] = base_of(image) + 16;
+        send(sample);
+    }
+    close_session();
+    assert_int_equal(receive_all().samples, 3 * ENCODER_IMAGES - IMAGES);
+    assert_int_equal(receive_all().map_outs, 0);
+}
+
 RUN_TESTS(CASE(a_clean_line_loses_only_precision_of_time),
           CASE(a_byte_flipped_dropped_or_inserted_at_every_offset),
           CASE(console_text_anywhere_costs_nothing),
           CASE(one_frame_in_a_hundred_damaged_keeps_95_percent),
           CASE(a_late_reader_is_in_step_within_two_seconds),
-          CASE(a_target_that_reboots_starts_a_new_log))
+          CASE(a_target_that_reboots_starts_a_new_log),
+          CASE(receipts_keep_the_table_and_none_go_to_a_sender_that_does_not_listen),
+          CASE(damage_in_both_directions_never_gives_a_wrong_stack),
+          CASE(with_receipts_one_frame_in_a_hundred_damaged_keeps_95_percent),
+          CASE(a_late_host_that_answers_is_in_step_within_half_a_second),
+          CASE(when_the_host_falls_silent_the_table_restarts_again),
+          CASE(a_late_host_gets_every_thread_though_the_epoch_goes_on),
+          CASE(samples_in_more_images_than_an_epoch_holds_unmap_none))
