@@ -160,6 +160,15 @@ static bool is_named_for(const struct candidate *candidate, const struct image_r
     return length && !name[length] && (!file[length] || file[length] == '.');
 }
 
+/* After an upgrade these differ from what ran in every older log, which is no one's mistake. */
+static bool is_agents_own(const struct search *search, const struct candidate *candidate)
+{
+    const size_t length = search->agent_folder ? strlen(search->agent_folder) : 0;
+
+    return length && candidate->file_name == candidate->path + length + 1 &&
+           strncmp(candidate->path, search->agent_folder, length) == 0;
+}
+
 static void refuse(struct search *search, const struct candidate *candidate,
                    const struct image_record *record)
 {
@@ -248,7 +257,7 @@ struct match search_image(struct search *search, const struct image_record *reco
     array_each (candidate, &search->candidates) {
         if (!is_named_for(candidate, record))
             continue;
-        if (candidate->worth >= WORTH_SYMBOLS)
+        if (candidate->worth >= WORTH_SYMBOLS && !is_agents_own(search, candidate))
             namesake = candidate;
         try_candidate(search, candidate, record, &best);
     }
@@ -296,6 +305,7 @@ void search_free(struct search *search)
     array_each (place, &search->places)
         free(place->path);
     array_free(&search->places);
+    free(search->agent_folder);
     array_free(&search->candidates);
     map_free(&search->hashed_by_shape);
     map_free(&search->best_by_identity);

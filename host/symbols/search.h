@@ -8,6 +8,7 @@
 struct search {
     struct intern *names;
     bool quiet;
+    char *agent_folder; /* its real path, or NULL */
     struct file_ledger *files;
     ARRAY(struct search_place {
         char *path;

@@ -55,8 +55,10 @@ struct symbols *symbols_create(const struct symbols_options *options)
         search_add(&symbols->search, folder, false);
         free(folder);
     }
-    if (options->agent_folder)
+    if (options->agent_folder) {
         search_add(&symbols->search, options->agent_folder, false);
+        symbols->search.agent_folder = realpath(options->agent_folder, NULL);
+    }
     return symbols;
 }
 
