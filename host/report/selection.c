@@ -66,24 +66,6 @@ size_t selection_frames(void *context, const struct profile_stack *stack, uint32
     return selection_functions(context, stack, functions);
 }
 
-uint64_t mean_samples(const struct profile *profile, uint32_t event, struct profile_count count)
-{
-    struct profile_count total = profile->events[event].total;
-
-    if (!profile->logs[0].from_agent || !total.cost)
-        return count.samples;
-    return (uint64_t)(((__uint128_t)count.cost * total.samples + total.cost / 2) / total.cost);
-}
-
-uint64_t next_mean_samples(const struct profile *profile, uint32_t event,
-                           struct profile_count *earlier, struct profile_count part)
-{
-    const uint64_t before = mean_samples(profile, event, *earlier);
-
-    count_add(earlier, part);
-    return mean_samples(profile, event, *earlier) - before;
-}
-
 const char *function_image_name(const struct profile *profile, uint32_t function)
 {
     uint32_t image = profile->functions[function].image;

@@ -34,14 +34,28 @@ size_t selection_frames(void *context, const struct profile_stack *stack, uint32
  * The agent may change its period during a run, and then samples are not worth the same. This is a
  * count in samples of the event's mean period: with a steady period, the plain count.
  */
-uint64_t mean_samples(const struct profile *profile, uint32_t event, struct profile_count count);
+static inline uint64_t mean_samples(const struct profile *profile, uint32_t event,
+                                    struct profile_count count)
+{
+    struct profile_count total = profile->events[event].total;
+
+    if (!profile->logs[0].from_agent || !total.cost)
+        return count.samples;
+    return (uint64_t)(((__uint128_t)count.cost * total.samples + total.cost / 2) / total.cost);
+}
 
 /*
  * The same for the next of several parts, of which `earlier` is the sum so far. Rounding the
  * running sum makes the parts add up to their whole, and keeps each within one sample.
  */
-uint64_t next_mean_samples(const struct profile *profile, uint32_t event,
-                           struct profile_count *earlier, struct profile_count part);
+static inline uint64_t next_mean_samples(const struct profile *profile, uint32_t event,
+                                         struct profile_count *earlier, struct profile_count part)
+{
+    const uint64_t before = mean_samples(profile, event, *earlier);
+
+    count_add(earlier, part);
+    return mean_samples(profile, event, *earlier) - before;
+}
 
 /* The name of a function's image; "" for a pseudo function. */
 const char *function_image_name(const struct profile *profile, uint32_t function);
