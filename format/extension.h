@@ -175,6 +175,7 @@ enum exit_reason {
     EXIT_INTERRUPTED = 10,     /* by the user, before the end that was asked for */
     EXIT_TEXT_SEEN = 11,       /* the console printed the text of --until */
     EXIT_NOTHING_TO_BOOT = 12, /* the firmware ran out of things to try */
+    EXIT_TEXT_MISSED = 13,     /* the target ended well, but before the text of --until */
 };
 
 /* 0 to 31 are the CPU's exceptions. */

@@ -2,7 +2,7 @@
 
 PACKAGES_build += gcc libc6-dev binutils pkg-config
 PACKAGES_run += qemu-system-x86 ovmf
-PACKAGES_test += bats libcmocka-dev
+PACKAGES_test += bats libcmocka-dev qemu-utils
 PACKAGES_full += debootstrap debian-archive-keyring git
 PACKAGES_lint += clang-format clang-tidy shellcheck
 

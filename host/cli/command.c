@@ -1,7 +1,6 @@
 /* Finds the command that a line names, checks its arguments and prints its help. */
 #include "host/cli/command.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sysexits.h>
@@ -25,18 +24,6 @@ static const struct command *find_command(const char *name)
         if (strcmp(__start_pmckit_commands[i]->name, name) == 0)
             return __start_pmckit_commands[i];
     return NULL;
-}
-
-void usage_error(const char *format, ...)
-{
-    va_list values;
-
-    va_start(values, format);
-    char *message = xvasprintf(format, values);
-    va_end(values);
-    diag_note("%s", message);
-    free(message);
-    exit(EX_USAGE);
 }
 
 const char *operand_or(const struct arguments *arguments, size_t index, const char *fallback)

@@ -30,7 +30,6 @@
 enum {
     MAX_OPTION_GROUPS = 8,
     ANY_OPERAND_COUNT = 1 << 30,
-    EXIT_BY_SIGNAL = 128, /* a status of this plus N makes the program end by signal N */
 };
 
 struct command {
@@ -74,9 +73,6 @@ struct command {
 
 /* Runs the command that the line names, and returns the exit status. */
 int command_dispatch(int argc, char **argv);
-
-/* To be deleted with its last caller: use error_set(error, EX_USAGE, ...). */
-_Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The operand at `index`, or `fallback` if there are not so many. */
 const char *operand_or(const struct arguments *arguments, size_t index, const char *fallback);

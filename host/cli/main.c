@@ -3,6 +3,7 @@
 
 #include "host/cli/command.h"
 #include "host/util/diag.h"
+#include "host/util/interrupt.h"
 
 int main(int argc, char **argv)
 {

@@ -12,6 +12,7 @@ struct settings {
     struct target_request request;
     struct output out;
     struct count_rounds rounds;
+    struct count_table table; /* the one that is to be written */
 };
 
 #define JSON_OPTION OPTION_FLAG(0, "json", struct settings, json, "Write JSON, one object a line")
@@ -42,12 +43,11 @@ static void on_record(void *context, const struct pmclog_header *record)
 {
     struct settings *settings = context;
     struct count_rounds *rounds = &settings->rounds;
-    static struct count_table change;
 
     if (!count_rounds_advance(rounds, record))
         return;
-    count_rounds_take(rounds, &change);
-    write_table(settings, rounds->is_final ? &rounds->total : &change, rounds->is_final);
+    count_rounds_take(rounds, &settings->table);
+    write_table(settings, rounds->is_final ? &rounds->total : &settings->table, rounds->is_final);
 }
 
 static int stat_target(void *parsed, const struct arguments *arguments, struct error *error)
@@ -61,18 +61,17 @@ static int stat_target(void *parsed, const struct arguments *arguments, struct e
                          ? xasprintf("--interval %.0f", MAX(settings->interval * 1000, 1))
                          : NULL;
 
-    request_from_arguments(&settings->request, arguments, error);
+    request_from_arguments(&settings->request, arguments);
     settings->request.measurement.usual_counts = true;
     if (interval)
         word_list_add(&settings->request.measurement.agent_options, interval);
     settings->rounds.profile = collection.profile;
     output_open(&settings->out, "-", arguments->files, error);
-    collection.feed = target_open(&settings->request);
 
-    int status = collect(&collection);
+    int status = collect(&collection, &settings->request, error);
 
     on_record(settings, NULL);
-    if (!status && !settings->rounds.is_final)
+    if (!status && !collection.was_selftest && !settings->rounds.is_final)
         error_set(error, EX_FAILED, "the log ended without its final counts");
     free(interval);
     output_close(&settings->out);
@@ -84,70 +83,75 @@ static int list_events(void *parsed, const struct arguments *arguments, struct e
 {
     struct settings *settings = parsed;
     struct cpu_description cpus[EVENT_CORE_TYPES];
-    struct event_target target = {cpus, 0, settings->request.measurement.events_folder};
-    struct control_reply reply;
+    const struct event_target target = {cpus, target_describe(&settings->request, cpus, error),
+                                        settings->request.measurement.events_folder};
 
-    if (settings->request.boot.pmu &&
-        !(target.cpu_count = events_describe_pmu(settings->request.boot.pmu, cpus)))
-        return error_set(error, EX_USAGE, "there is no PMU '%s'", settings->request.boot.pmu);
-    if (!settings->request.boot.pmu && (settings->request.name || getenv("PMCKIT_TARGET"))) {
-        struct feed *feed = target_connect(settings->request.name, &settings->request.link);
-
-        target.cpu_count = target_describe(feed, cpus, &reply);
-        feed_close(feed);
-    }
+    if (error->status)
+        return error->status;
     output_open(&settings->out, "-", arguments->files, error);
-
-    size_t count = events_list(&settings->out, &target, operand_or(arguments, 0, NULL), true);
-
-    output_close(&settings->out);
-    if (!count)
-        diag_note("no event matches");
-    return count ? 0 : EX_FAILED;
+    if (!events_list(&settings->out, &target, operand_or(arguments, 0, NULL), true, error))
+        error_set(error, EX_FAILED, "no event matches");
+    if (!error->status)
+        output_flush(&settings->out);
+    output_discard(&settings->out);
+    return error->status;
 }
 
 static int start_counters(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
+    struct measurement *measurement = &settings->request.measurement;
 
-    (void)error;
-    for (size_t i = 0; i < arguments->operands.count; i++)
-        measurement_add_event(&settings->request.measurement,
-                              (struct requested_event){arguments->operands.words[i], true, 0});
-    settings->request.measurement.usual_counts =
-        !settings->request.measurement.period && !settings->request.measurement.frequency;
+    for (size_t i = 0; i < arguments->operands.count; i++) {
+        if (!measurement_add_event(measurement,
+                                   (struct requested_event){arguments->operands.words[i], true, 0}))
+            return error_set(error, EX_USAGE, "too many events: at most %d can be named",
+                             MAX_REQUESTED_EVENTS);
+    }
+    measurement->usual_counts = !measurement->period && !measurement->frequency;
 
-    struct feed *feed = target_connect(settings->request.name, &settings->request.link);
+    struct feed *feed = target_connect(&settings->request, error);
 
+    if (!feed)
+        return error->status;
     target_start(feed, &settings->request);
     return feed_close(feed);
+}
+
+/* The table's names point into `stopped`, the reply to the stop request. */
+static bool read_counts(struct feed *feed, struct control_reply *stopped, struct count_table *table)
+{
+    struct control_reply reply;
+    bool answers = true;
+
+    table->seconds = -1;
+    table->cpu_count = stopped->cpu_count;
+    table->emulated = stopped->cpu.flags & CPU_PMU_IS_EMULATED;
+    for (char *rest = stopped->text; rest && table->event_count < stopped->event_count;)
+        table->names[table->event_count++] = strsep(&rest, "\n");
+    for (size_t cpu = 0; answers && cpu < table->cpu_count; cpu++) {
+        char *text = xasprintf("status %zu", cpu);
+
+        answers = target_ask(feed, text, &reply);
+        memcpy(table->values[cpu], reply.counts, sizeof(reply.counts));
+        free(text);
+    }
+    return answers;
 }
 
 static int stop_counters(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
-    static struct count_table table = {.seconds = -1};
-    struct feed *feed = target_connect(settings->request.name, &settings->request.link);
-    static struct control_reply first; /* the table points to its names */
-    struct control_reply reply;
+    struct feed *feed = target_connect(&settings->request, error);
+    struct control_reply stopped;
 
-    (void)arguments;
-    (void)error;
-    target_ask(feed, "stop", &first);
-    table.cpu_count = first.cpu_count;
-    table.emulated = first.cpu.flags & CPU_PMU_IS_EMULATED;
-    for (char *rest = first.text; rest && table.event_count < first.event_count;)
-        table.names[table.event_count++] = strsep(&rest, "\n");
-    for (size_t cpu = 0; cpu < table.cpu_count; cpu++) {
-        char *text = xasprintf("status %zu", cpu);
-
-        target_ask(feed, text, &reply);
-        memcpy(table.values[cpu], reply.counts, sizeof(reply.counts));
-        free(text);
+    if (!feed)
+        return error->status;
+    if (target_ask(feed, "stop", &stopped) && read_counts(feed, &stopped, &settings->table)) {
+        output_open(&settings->out, "-", arguments->files, error);
+        write_table(settings, &settings->table, true);
+        output_close(&settings->out);
     }
-    output_open(&settings->out, "-", arguments->files, error);
-    write_table(settings, &table, true);
-    output_close(&settings->out);
     return feed_close(feed);
 }
 

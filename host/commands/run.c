@@ -1,5 +1,4 @@
 /* run and record: the same collection, from a guest that we boot or from a feed. */
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "host/cli/command.h"
@@ -52,48 +51,66 @@ static bool check_target(const struct settings *settings, struct file_ledger *fi
     return true;
 }
 
+static int judge_run(const struct settings *settings, const struct collection *collection,
+                     struct report_set *reports, int status)
+{
+    const struct profile *profile = collection->profile;
+
+    if (collection->was_selftest) {
+        if (!status && settings->request.boot.quiet)
+            diag_note("the agent's self-test passed");
+        return status;
+    }
+    if (profile->quality.taken || (!status && profile->event_count))
+        report_set_finish(reports);
+    if (status)
+        return status;
+    return runs_ended_well(profile) ? quality_gate(profile, &settings->limits) : EX_FAILED;
+}
+
 static int run_target(void *parsed, const struct arguments *arguments, struct error *error)
 {
     struct settings *settings = parsed;
     static const struct report_options report_options = {.brief = true};
+    struct collection collection = {.accepts_nothing = !settings->limits.min_samples};
     struct profile_options options;
 
-    if (!profile_options_from(&options, &settings->profile, arguments->files, error))
+    request_from_arguments(&settings->request, arguments);
+    if (!profile_options_from(&options, &settings->profile, arguments->files, error) ||
+        !check_target(settings, arguments->files, error))
         return error->status;
 
     struct report_set *reports = report_set_new(&report_options, error);
-    struct collection collection = {0};
 
-    request_from_arguments(&settings->request, arguments, error);
-    if (!check_target(settings, arguments->files, error)) {
-        report_set_free(reports);
-        return error->status;
-    }
     options.target = request_home(&settings->request);
     options.detail = settings->top ? TOP_DETAIL : 0;
     report_set_add(reports, plugin_find("text"),
                    strcmp(settings->output, "-") == 0 ? "/dev/stderr" : "-");
     report_set_start(reports, &options, &collection.profile);
-    if (!collection_open_log(&collection, settings->output, error))
-        return error->status;
+    collection_open_log(&collection, settings->output, error);
 
-    int status;
+    int status = settings->top ? top_run(&collection, &settings->request,
+                                         &(struct top_options){.accumulates = true}, error)
+                               : collect(&collection, &settings->request, error);
 
-    if (settings->top) {
-        status =
-            top_run(&collection, &settings->request, &(struct top_options){.accumulates = true});
-    } else {
-        collection.feed = target_open(&settings->request);
-        status = collect(&collection);
-    }
-    if (collection.profile->quality.taken || (!status && collection.profile->event_count))
-        report_set_finish(reports);
-
-    /* The text that was waited for is proof enough that the run was whole. */
-    settings->limits.allow_unclosed |= settings->request.boot.until != NULL;
-    status = status ? status : quality_gate(collection.profile, &settings->limits);
+    status = judge_run(settings, &collection, reports, status);
     report_set_free(reports);
     return status;
+}
+
+static void tell_what_was_recorded(const struct profile *profile, const char *path)
+{
+    char *samples = describe_samples(&profile->quality);
+    text_list failures = describe_endings(profile, true);
+
+    if (profile->log_count > 1)
+        diag_note("%s: %zu runs, %s", path, profile->log_count, samples);
+    else
+        diag_note("%s: %s", path, samples);
+    array_each (failure, &failures)
+        diag_note("%s", *failure);
+    text_list_free(&failures);
+    free(samples);
 }
 
 static int record_feed(void *parsed, const struct arguments *arguments, struct error *error)
@@ -101,34 +118,27 @@ static int record_feed(void *parsed, const struct arguments *arguments, struct e
     struct settings *settings = parsed;
     struct profile_options options;
 
+    request_from_arguments(&settings->request, arguments);
     if (!profile_options_from(&options, &settings->profile, arguments->files, error))
         return error->status;
-
-    struct collection collection = {.profile = profile_new(&options)};
-
-    request_from_arguments(&settings->request, arguments, error);
     if (target_is_booted(&settings->request))
         return error_set(error, EX_USAGE, "%s is a program; to boot it, use pmckit run",
                          settings->request.name);
     if (settings->request.name)
         ledger_add_input(arguments->files, settings->request.name);
-    if (!collection_open_log(&collection, settings->output, error))
-        return error->status;
-    collection.feed = target_open(&settings->request);
 
-    int status = collect(&collection);
-    const struct profile *profile = collection.profile;
-    char *samples = describe_samples(&profile->quality);
+    struct collection collection = {.profile = profile_new(&options)};
 
-    if (profile->event_count)
-        diag_note("%s: %s", settings->output, samples);
-    if (!status && !profile->event_count) {
+    collection_open_log(&collection, settings->output, error);
+
+    int status = collect(&collection, &settings->request, error);
+
+    if (collection.log_is_written)
+        tell_what_was_recorded(collection.profile, settings->output);
+    if (!status && !collection.profile->event_count)
         diag_note("no log arrived, so nothing was written");
-        status = EX_UNAVAILABLE;
-    }
-    free(samples);
     profile_free(collection.profile);
-    return status;
+    return status || collection.log_is_written ? status : EX_UNAVAILABLE;
 }
 
 static const struct command run_command = {
@@ -161,9 +171,9 @@ static const struct command record_command = {
     .max_operands = 1,
     .summary = "Record from a live agent or a saved capture",
     .description =
-        "SOURCE is a serial device, a file, -, shm:FILE, unix:PATH or tcp:HOST:PORT. Recording "
-        "ends "
-        "with the target's log, or at Ctrl-C. An idle agent is started, and stopped again.",
+        "SOURCE is a serial device, a file, -, shm:FILE, unix:PATH or tcp:HOST:PORT. A file may be "
+        "gzip'ed, and each boot in it is kept as a run. A live recording ends with the target's "
+        "log, or at Ctrl-C. An idle agent is started, and stopped again.",
     .examples = "pmckit record /dev/ttyUSB0 --baud 115200 -o boot.pmclog --symbols Build/",
     COMMAND_SETTINGS(struct settings, .output = DEFAULT_LOG, .limits = QUALITY_LIMITS_DEFAULT),
     .options = {{&record_group, 0},

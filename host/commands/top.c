@@ -29,7 +29,7 @@ static int show_top(void *parsed, const struct arguments *arguments, struct erro
     if (!profile_options_from(&options, &settings->profile, arguments->files, error))
         return error->status;
 
-    request_from_arguments(&settings->request, arguments, error);
+    request_from_arguments(&settings->request, arguments);
     options.detail = TOP_DETAIL;
     options.target = request_home(&settings->request);
     if (settings->request.name)
@@ -37,12 +37,12 @@ static int show_top(void *parsed, const struct arguments *arguments, struct erro
 
     struct collection collection = {.profile = profile_new(&options)};
 
-    if (settings->log && !collection_open_log(&collection, settings->log, error))
-        return error->status;
+    if (settings->log)
+        collection_open_log(&collection, settings->log, error);
     settings->top.accumulates = !settings->delta;
     settings->top.threshold = settings->top.threshold > 0 ? settings->top.threshold : -1;
 
-    int status = top_run(&collection, &settings->request, &settings->top);
+    int status = top_run(&collection, &settings->request, &settings->top, error);
 
     profile_free(collection.profile);
     return status;

@@ -48,7 +48,8 @@ static bool offers(const struct event_target *target, enum event_kind kind)
     return has_pmu(target->cpus) && event_available(kind, target->cpus);
 }
 
-static int refuse(const char *name, const char *reason, const struct event_target *target)
+static bool refuse(const char *name, const char *reason, const struct event_target *target,
+                   struct error *error)
 {
     struct output offered = {0};
 
@@ -56,31 +57,30 @@ static int refuse(const char *name, const char *reason, const struct event_targe
         if (offers(target, kind))
             output_printf(&offered, "%s%s", offered.used ? ", " : "", event_kind_names(kind));
     }
-    diag_note("'%s' %s; this target has %.*s", name, reason, (int)offered.used,
-              offered.used ? offered.buffer : "");
+    error_set(error, EX_UNAVAILABLE, "'%s' %s; this target has %.*s", name, reason,
+              (int)offered.used, offered.used ? offered.buffer : "");
     output_close(&offered);
-    return EX_UNAVAILABLE;
+    return false;
 }
 
-static int check(const char *name, const char *spelling, const struct event_target *target)
+static bool check(const char *name, const char *spelling, const struct event_target *target,
+                  struct error *error)
 {
     struct event_spec spec;
     struct event_encoding encoding;
-    enum event_error error = event_spec_parse(&spec, spelling, strlen(spelling));
+    enum event_error fault = event_spec_parse(&spec, spelling, strlen(spelling));
 
-    if (error) {
-        diag_note("'%s' %s", name, event_error_text(error));
-        return EX_USAGE;
-    }
+    if (fault)
+        return error_set(error, EX_USAGE, "'%s' %s", name, event_error_text(fault));
     if (!target->cpu_count || (spec.kind == EVENT_TIME && offers(target, EVENT_TIME)))
-        return 0;
+        return true;
     if (spec.kind == EVENT_TIME)
         return refuse(name, "needs the timer, which the emulated PMU uses itself (try --pmu none)",
-                      target);
+                      target, error);
     if (!has_pmu(target->cpus))
-        return refuse(name, "needs a PMU (under QEMU, try --pmu skylake)", target);
-    error = event_encode(&spec, target->cpus, &encoding);
-    return error ? refuse(name, event_error_text(error), target) : 0;
+        return refuse(name, "needs a PMU (under QEMU, try --pmu skylake)", target, error);
+    fault = event_encode(&spec, target->cpus, &encoding);
+    return !fault || refuse(name, event_error_text(fault), target, error);
 }
 
 static size_t edit_distance(const char *left, const char *right)
@@ -115,7 +115,8 @@ static int nearest_first(const void *left_item, const void *right_item)
                                              : strcmp(left->name, right->name);
 }
 
-static int suggest(const char *name, const vendor_events *vendor, bool has_folder)
+static void suggest(const char *name, const vendor_events *vendor, bool has_folder,
+                    struct error *error)
 {
     ARRAY(struct suggestion) all = {0};
     struct output text = {0};
@@ -129,33 +130,31 @@ static int suggest(const char *name, const vendor_events *vendor, bool has_folde
     array_sort(&all, nearest_first);
     for (size_t i = 0; i < SUGGESTIONS; i++)
         output_printf(&text, "%s%s", i ? ", " : "", all.items[i].name);
-    diag_note("there is no event '%s'; the nearest names are %.*s%s", name, (int)text.used,
-              text.buffer, has_folder ? "" : ". For a vendor's names, give --events FOLDER");
+    error_set(error, EX_USAGE, "there is no event '%s'; the nearest names are %.*s%s", name,
+              (int)text.used, text.buffer,
+              has_folder ? "" : ". For a vendor's names, give --events FOLDER");
     output_close(&text);
     array_free(&all);
-    return EX_USAGE;
 }
 
 /* Rewrites a vendor's name as raw encodings, one for each core type that has it. */
-static int rewrite(char spelling[EVENT_SPELLING_SIZE], const char *text,
-                   const struct event_target *target)
+static void rewrite(char spelling[EVENT_SPELLING_SIZE], const char *text,
+                    const struct event_target *target, struct error *error)
 {
     char *name = xstrndup(text, strcspn(text, ":,"));
     const char *folder = folder_of(target);
     vendor_events events = {0};
     struct output raw = {0};
-    int status = 0;
 
     for (size_t type = 0; folder && type < target->cpu_count; type++) {
         vendor_events_free(&events);
-        events = vendor_events_load(folder, &target->cpus[type]);
+        events = vendor_events_load(folder, &target->cpus[type], error);
         array_each (event, &events) {
             if (strcasecmp(event->name, name) != 0)
                 continue;
-            if (event->unsupported) {
-                diag_note("'%s' needs an extra register or bit that the agent does not set", name);
-                status = EX_UNAVAILABLE;
-            }
+            if (event->unsupported)
+                error_set(error, EX_UNAVAILABLE,
+                          "'%s' needs an extra register or bit that the agent does not set", name);
             if (target->cpus[type].flags & CPU_IS_HYBRID)
                 output_printf(&raw, "core=0x%x,", target->cpus[type].core_id);
             output_printf(&raw, "config=0x%" PRIx64 ",", event->encoding.select);
@@ -170,19 +169,17 @@ static int rewrite(char spelling[EVENT_SPELLING_SIZE], const char *text,
         snprintf(spelling, EVENT_SPELLING_SIZE, "%.*s%s,name=%.*s", (int)raw.used - 1, raw.buffer,
                  modifiers, EVENT_NAME_SIZE - 1, name);
     } else {
-        status = suggest(name, &events, folder != NULL);
+        suggest(name, &events, folder != NULL, error);
     }
     vendor_events_free(&events);
     output_close(&raw);
     free(name);
-    return status;
 }
 
-int events_resolve(struct event_list *list, const char *argument, const struct event_target *target)
+bool events_resolve(struct event_list *list, const char *argument,
+                    const struct event_target *target, struct error *error)
 {
-    int status = 0;
-
-    for (const char *rest = argument; *rest && !status;) {
+    for (const char *rest = argument; *rest && !error->status;) {
         size_t length = event_list_first(rest, strlen(rest));
         char *text = xstrndup(rest, length);
         struct event_spec spec;
@@ -192,17 +189,17 @@ int events_resolve(struct event_list *list, const char *argument, const struct e
         char *spelling = list->spellings[list->count++];
 
         snprintf(spelling, EVENT_SPELLING_SIZE, "%s", text);
-        if (length >= EVENT_SPELLING_SIZE || strpbrk(text, " \t\n\"")) {
-            diag_note("'%s' is not an event: it is too long, or holds a blank or a quote", text);
-            status = EX_USAGE;
-        } else if (event_spec_parse(&spec, text, length) == EVENT_UNKNOWN_NAME) {
-            status = rewrite(spelling, text, target);
-        }
-        status = status ? status : check(text, spelling, target);
+        if (length >= EVENT_SPELLING_SIZE || strpbrk(text, " \t\n\""))
+            error_set(error, EX_USAGE,
+                      "'%s' is not an event: it is too long, or holds a blank or a quote", text);
+        else if (event_spec_parse(&spec, text, length) == EVENT_UNKNOWN_NAME)
+            rewrite(spelling, text, target, error);
+        if (!error->status)
+            check(text, spelling, target, error);
         free(text);
         rest += length + (rest[length] != '\0');
     }
-    return status;
+    return !error->status;
 }
 
 void event_list_free(struct event_list *list)
@@ -222,7 +219,7 @@ static void list_one(struct output *out, const char *name, const char *descripti
 }
 
 size_t events_list(struct output *out, const struct event_target *target, const char *part,
-                   bool described)
+                   bool described, struct error *error)
 {
     const char *folder = folder_of(target);
     size_t count = 0;
@@ -240,10 +237,10 @@ size_t events_list(struct output *out, const struct event_target *target, const 
         free(same);
     }
     for (size_t type = 0; folder && has_pmu(target->cpus) && type < target->cpu_count; type++) {
-        vendor_events events = vendor_events_load(folder, &target->cpus[type]);
+        vendor_events events = vendor_events_load(folder, &target->cpus[type], error);
 
         array_each (event, &events) {
-            if (!event->unsupported && (!part || strcasestr(event->name, part))) {
+            if (!error->status && !event->unsupported && (!part || strcasestr(event->name, part))) {
                 list_one(out, event->name, described ? event->description : NULL);
                 count++;
             }

@@ -6,6 +6,7 @@
 
 #include "format/cpu_description.h"
 #include "format/event_spec.h"
+#include "host/util/error.h"
 
 struct output;
 
@@ -22,10 +23,12 @@ struct event_list {
     size_t count;
 };
 
-/* Appends the events of one -e argument, which may be a list. On an error it prints the cause and
- * the nearest right names, or what the target has, and returns a sysexits status; else 0. */
-int events_resolve(struct event_list *list, const char *argument,
-                   const struct event_target *target);
+/*
+ * Appends the events of one -e argument, which may be a list. An error gives the nearest right
+ * names, or what the target has.
+ */
+bool events_resolve(struct event_list *list, const char *argument,
+                    const struct event_target *target, struct error *error);
 
 void event_list_free(struct event_list *list);
 
@@ -35,6 +38,6 @@ size_t events_describe_pmu(const char *name, struct cpu_description cpus[EVENT_C
 
 /* Prints the target's events whose names hold `part`, or all of them. Returns how many. */
 size_t events_list(struct output *out, const struct event_target *target, const char *part,
-                   bool described);
+                   bool described, struct error *error);
 
 #endif

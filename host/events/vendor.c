@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/util/diag.h"
 #include "host/util/paths.h"
 
 enum map_column {
@@ -25,6 +24,7 @@ enum map_column {
 struct entry {
     const json_t *fields;
     const char *path;
+    struct error *error;
 };
 
 static const char *text_of(const struct entry *event, const char *key)
@@ -48,8 +48,9 @@ static uint64_t number_of(const struct entry *event, const char *key)
     uint64_t number = strtoull(text, &rest, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
 
     if (!strchr(", ", *rest))
-        diag_fail(EX_DATAERR, "%s: the %s of %s is '%s'; write it in decimal, or in hex after 0x",
-                  event->path, key, text_of(event, "EventName"), text);
+        error_set(event->error, EX_DATAERR,
+                  "%s: the %s of %s is '%s'; write it in decimal, or in hex after 0x", event->path,
+                  key, text_of(event, "EventName"), text);
     return number;
 }
 
@@ -94,16 +95,21 @@ static void add_event(vendor_events *events, const struct entry *event)
         number_of(event, "MSRIndex") || number_of(event, "AnyThread") || number_of(event, "Equal");
 }
 
-/* The file as a string, without a byte order mark. The caller frees it. */
-static char *read_text(const char *path)
+/* The file as a string, without a byte order mark, or NULL. The caller frees it. */
+static char *read_text(const char *path, struct error *error)
 {
     size_t size = 0;
     const char *bytes = map_file(path, &size);
 
-    if (!bytes)
-        diag_fail(EX_NOINPUT, "%s: cannot read: %m", path);
-    if (memchr(bytes, 0, size))
-        diag_fail(EX_DATAERR, "%s: holds NUL bytes; save it as UTF-8, not UTF-16", path);
+    if (!bytes) {
+        error_set(error, EX_NOINPUT, "%s: cannot read: %m", path);
+        return NULL;
+    }
+    if (memchr(bytes, 0, size)) {
+        error_set(error, EX_DATAERR, "%s: holds NUL bytes; save it as UTF-8, not UTF-16", path);
+        unmap_file(bytes, size);
+        return NULL;
+    }
 
     size_t mark = size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     char *text = xmemdup(bytes + mark, size - mark, size - mark + 1);
@@ -112,18 +118,23 @@ static char *read_text(const char *path)
     return text;
 }
 
-static void load_file(vendor_events *events, const char *path, const struct cpu_description *cpu)
+static void load_file(vendor_events *events, const char *path, const struct cpu_description *cpu,
+                      struct error *error)
 {
-    char *text = read_text(path);
-    json_error_t error;
-    json_t *root = json_loads(text, 0, &error), *event;
+    char *text = read_text(path, error);
+
+    if (!text)
+        return;
+
+    json_error_t fault;
+    json_t *root = json_loads(text, 0, &fault), *event;
     size_t index;
 
     if (!root)
-        diag_fail(EX_DATAERR, "%s: line %d: %s", path, error.line, error.text);
+        error_set(error, EX_DATAERR, "%s: line %d: %s", path, fault.line, fault.text);
     json_array_foreach(json_is_array(root) ? root : json_object_get(root, "Events"), index, event)
     {
-        const struct entry entry = {event, path};
+        const struct entry entry = {event, path, error};
 
         if (*text_of(&entry, "EventName") && is_for_core(&entry, cpu))
             add_event(events, &entry);
@@ -132,7 +143,8 @@ static void load_file(vendor_events *events, const char *path, const struct cpu_
     free(text);
 }
 
-static void load_path(vendor_events *events, const char *path, const struct cpu_description *cpu)
+static void load_path(vendor_events *events, const char *path, const struct cpu_description *cpu,
+                      struct error *error)
 {
     char *pattern = xasprintf("%s/*.json", path);
     struct stat status;
@@ -141,9 +153,9 @@ static void load_path(vendor_events *events, const char *path, const struct cpu_
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         glob(pattern, 0, NULL, &files);
     else
-        load_file(events, path, cpu);
+        load_file(events, path, cpu, error);
     for (size_t i = 0; i < files.gl_pathc; i++)
-        load_file(events, files.gl_pathv[i], cpu);
+        load_file(events, files.gl_pathv[i], cpu, error);
     globfree(&files);
     free(pattern);
 }
@@ -185,10 +197,11 @@ static char *next_cell(char **rest)
     return cell;
 }
 
-/* Returns the path that the map gives for the CPU. */
-static char *read_map(const char *name, const char *folder, const struct cpu_description *cpu)
+/* Returns the path that the map gives for the CPU, or NULL. */
+static char *read_map(const char *name, const char *folder, const struct cpu_description *cpu,
+                      struct error *error)
 {
-    char *text = read_text(name), *lines = text, *path = NULL;
+    char *text = read_text(name, error), *lines = text, *path = NULL;
     bool is_a_map = false;
 
     while (lines && !path) {
@@ -202,15 +215,16 @@ static char *read_map(const char *name, const char *folder, const struct cpu_des
     }
     free(text);
     if (!is_a_map)
-        diag_fail(EX_DATAERR,
+        error_set(error, EX_DATAERR,
                   "%s: has no row with a model, a version, a file and 'core', in that order", name);
     if (!path)
-        diag_fail(EX_DATAERR, "%s: has no events for %.12s-%u-%X", name, cpu->vendor_name,
+        error_set(error, EX_DATAERR, "%s: has no events for %.12s-%u-%X", name, cpu->vendor_name,
                   cpu->family, cpu->model);
     return path;
 }
 
-vendor_events vendor_events_load(const char *folder, const struct cpu_description *cpu)
+vendor_events vendor_events_load(const char *folder, const struct cpu_description *cpu,
+                                 struct error *error)
 {
     static const char *const insides[] = {"", "/x86", "/arch/x86"};
     vendor_events events = {0};
@@ -218,19 +232,20 @@ vendor_events vendor_events_load(const char *folder, const struct cpu_descriptio
     for (size_t i = 0; i < ARRAY_SIZE(insides); i++) {
         char *home = xasprintf("%s%s", folder, insides[i]),
              *name = xasprintf("%s/mapfile.csv", home);
-        char *path = access(name, F_OK) == 0 ? read_map(name, home, cpu) : NULL;
+        char *path = access(name, F_OK) == 0 ? read_map(name, home, cpu, error) : NULL;
 
         free(home);
         free(name);
         if (path) {
-            load_path(&events, path, cpu);
+            load_path(&events, path, cpu, error);
             free(path);
             return events;
         }
     }
-    load_path(&events, folder, cpu);
+    load_path(&events, folder, cpu, error);
     if (!events.count)
-        diag_fail(EX_DATAERR, "%s: holds neither a mapfile.csv nor JSON files of events", folder);
+        error_set(error, EX_DATAERR, "%s: holds neither a mapfile.csv nor JSON files of events",
+                  folder);
     return events;
 }
 

@@ -4,6 +4,7 @@
 
 #include "format/event_spec.h"
 #include "host/util/array.h"
+#include "host/util/error.h"
 
 struct vendor_event {
     char *name; /* in lower case */
@@ -14,8 +15,9 @@ struct vendor_event {
 
 typedef ARRAY(struct vendor_event) vendor_events;
 
-/* Those of one core type. Exits with a message if the folder is unusable. */
-vendor_events vendor_events_load(const char *folder, const struct cpu_description *cpu);
+/* Those of one core type. If the folder is unusable it sets the error, and may give only some. */
+vendor_events vendor_events_load(const char *folder, const struct cpu_description *cpu,
+                                 struct error *error);
 void vendor_events_free(vendor_events *events);
 
 #endif

@@ -2,7 +2,11 @@
 #ifndef HOST_FEED_CONSOLE_H
 #define HOST_FEED_CONSOLE_H
 
-#include "host/feed/feed.h"
+#include <stddef.h>
+#include <stdint.h>
+
+/* Receives one line, with no newline, that is safe to print. */
+typedef void console_sink(void *context, const char *text, size_t size);
 
 /* Set `sink` and `context`, or leave them NULL for stderr, and zero the rest. */
 struct console {
@@ -21,5 +25,8 @@ void console_add(struct console *console, uint8_t byte);
 
 /* Ends the line, if it has any text. */
 void console_flush(struct console *console);
+
+/* Hands a safe line to the sink, or prints it on stderr if that is NULL. */
+void console_print(console_sink *sink, void *context, const char *text);
 
 #endif

@@ -11,43 +11,27 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "host/util/diag.h"
 #include "host/util/memory.h"
 
-static struct {
-    int descriptor;
-    struct termios2 settings;
-} terminal = {.descriptor = -1};
-
-static void restore_terminal(void)
+static bool make_raw(struct endpoint *endpoint, uint64_t baud)
 {
-    if (terminal.descriptor >= 0)
-        ioctl(terminal.descriptor, TCSETS2, &terminal.settings);
-    terminal.descriptor = -1;
-}
-
-static bool make_raw(int descriptor, uint64_t baud)
-{
-    static bool registered;
-
-    if (ioctl(descriptor, TCGETS2, &terminal.settings) != 0)
-        return false;
-    terminal.descriptor = descriptor;
-    registered = registered || atexit(restore_terminal) == 0;
-
-    struct termios2 raw = {.c_cflag = BOTHER | CS8 | CREAD | CLOCAL,
-                           .c_ispeed = (speed_t)baud,
-                           .c_ospeed = (speed_t)baud};
+    struct termios2 earlier, raw = {.c_cflag = BOTHER | CS8 | CREAD | CLOCAL,
+                                    .c_ispeed = (speed_t)baud,
+                                    .c_ospeed = (speed_t)baud};
 
     raw.c_cc[VMIN] = 1;
-    return ioctl(descriptor, TCSETS2, &raw) == 0;
+    if (ioctl(endpoint->descriptor, TCGETS2, &earlier) != 0)
+        return false;
+    endpoint->earlier_settings = xmemdup(&earlier, sizeof(earlier), sizeof(earlier));
+    return ioctl(endpoint->descriptor, TCSETS2, &raw) == 0;
 }
 
 static int give_up(int descriptor)
 {
     int cause = errno;
 
-    endpoint_close(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
     errno = cause;
     return -1;
 }
@@ -66,22 +50,26 @@ static int connect_unix(const char *path)
                : give_up(descriptor);
 }
 
-static int open_tcp(const char *name, bool listens)
+static int open_tcp(const char *name, bool listens, struct error *error)
 {
     const char *colon = strrchr(name, ':');
     struct addrinfo wanted = {.ai_socktype = SOCK_STREAM}, *found;
     int descriptor = -1;
 
-    if (!colon)
-        diag_fail(EX_USAGE, "'%s' is not HOST:PORT", name);
+    if (!colon) {
+        error_set(error, EX_USAGE, "'%s' is not HOST:PORT", name);
+        return -1;
+    }
 
     bool bracketed = name[0] == '[' && colon[-1] == ']';
     char *host = xstrndup(name + bracketed, (size_t)(colon - name) - (bracketed ? 2 : 0));
-    int error = getaddrinfo(*host ? host : "127.0.0.1", colon + 1, &wanted, &found);
+    int refusal = getaddrinfo(*host ? host : "127.0.0.1", colon + 1, &wanted, &found);
 
     free(host);
-    if (error)
-        diag_fail(EX_NOHOST, "%s: %s", name, gai_strerror(error));
+    if (refusal) {
+        error_set(error, EX_NOHOST, "%s: %s", name, gai_strerror(refusal));
+        return -1;
+    }
     for (const struct addrinfo *address = found; address && descriptor < 0;
          address = address->ai_next) {
         descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -96,26 +84,20 @@ static int open_tcp(const char *name, bool listens)
     return descriptor;
 }
 
-int endpoint_open(const char *name, uint64_t baud, bool *two_way)
+static bool open_file(struct endpoint *endpoint, const char *path, uint64_t baud)
 {
     struct stat status;
+    bool is_device = stat(path, &status) == 0 && S_ISCHR(status.st_mode);
 
-    *two_way = true;
-    if (strncasecmp(name, "unix:", 5) == 0)
-        return connect_unix(name + 5);
-    if (strncasecmp(name, "tcp:", 4) == 0)
-        return open_tcp(name + 4, false);
-    *two_way = strcmp(name, "-") != 0 && stat(name, &status) == 0 && S_ISCHR(status.st_mode);
-    if (strcmp(name, "-") == 0)
-        return dup(STDIN_FILENO);
-
-    int descriptor = open(name, O_CLOEXEC | O_NOCTTY | (*two_way ? O_RDWR | O_NONBLOCK : O_RDONLY));
-
-    *two_way = *two_way && isatty(descriptor);
-    return !*two_way || make_raw(descriptor, baud) ? descriptor : give_up(descriptor);
+    endpoint->descriptor =
+        open(path, O_CLOEXEC | O_NOCTTY | (is_device ? O_RDWR | O_NONBLOCK : O_RDONLY));
+    if (endpoint->descriptor < 0)
+        return false;
+    endpoint->is_two_way = is_device && isatty(endpoint->descriptor);
+    return !endpoint->is_two_way || make_raw(endpoint, baud);
 }
 
-void endpoint_fail(const char *name)
+static void explain_failure(const char *name, struct error *error)
 {
     bool is_device = strncmp(name, "/dev/", 5) == 0;
     const char *advice = "";
@@ -128,18 +110,39 @@ void endpoint_fail(const char *name)
         advice = "; is the adapter plugged in?";
     else if (errno == ECONNREFUSED)
         advice = "; is QEMU or ser2net listening there?";
-    diag_fail(errno == EACCES         ? EX_NOPERM
+    error_set(error,
+              errno == EACCES         ? EX_NOPERM
               : errno == ECONNREFUSED ? EX_UNAVAILABLE
                                       : EX_NOINPUT,
               "%s: cannot open: %m%s", name, advice);
 }
 
-void endpoint_close(int descriptor)
+bool endpoint_open(struct endpoint *endpoint, const char *name, uint64_t baud, struct error *error)
 {
-    if (descriptor == terminal.descriptor)
-        restore_terminal();
-    if (descriptor >= 0)
-        close(descriptor);
+    *endpoint = (struct endpoint){.descriptor = -1};
+    if (strncasecmp(name, "unix:", 5) == 0)
+        *endpoint = (struct endpoint){connect_unix(name + 5), true, NULL};
+    else if (strncasecmp(name, "tcp:", 4) == 0)
+        *endpoint = (struct endpoint){open_tcp(name + 4, false, error), true, NULL};
+    else if (strcmp(name, "-") == 0)
+        endpoint->descriptor = dup(STDIN_FILENO);
+    else if (!open_file(endpoint, name, baud))
+        endpoint->descriptor = give_up(endpoint->descriptor);
+    if (endpoint->descriptor >= 0)
+        return true;
+    explain_failure(name, error);
+    endpoint_close(endpoint);
+    return false;
+}
+
+void endpoint_close(struct endpoint *endpoint)
+{
+    if (endpoint->descriptor >= 0 && endpoint->earlier_settings)
+        ioctl(endpoint->descriptor, TCSETS2, endpoint->earlier_settings);
+    if (endpoint->descriptor >= 0)
+        close(endpoint->descriptor);
+    free(endpoint->earlier_settings);
+    *endpoint = (struct endpoint){.descriptor = -1};
 }
 
 bool is_network_name(const char *name)
@@ -150,22 +153,23 @@ bool is_network_name(const char *name)
            access(name, F_OK) != 0;
 }
 
-int network_connect(const char *host_and_port)
+int network_connect(const char *host_and_port, struct error *error)
 {
-    int descriptor = open_tcp(host_and_port, false);
+    int descriptor = open_tcp(host_and_port, false, error);
 
     if (descriptor < 0)
-        diag_fail(EX_OSERR, "%s: cannot connect: %m", host_and_port);
+        error_set(error, EX_OSERR, "%s: cannot connect: %m", host_and_port);
     return descriptor;
 }
 
-int network_accept_one(const char *host_and_port)
+int network_accept_one(const char *host_and_port, struct error *error)
 {
-    int listener = open_tcp(host_and_port, true);
+    int listener = open_tcp(host_and_port, true, error);
     int descriptor = listener < 0 ? -1 : accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 
     if (descriptor < 0)
-        diag_fail(EX_OSERR, "%s: cannot listen: %m", host_and_port);
-    close(listener);
+        error_set(error, EX_OSERR, "%s: cannot listen: %m", host_and_port);
+    if (listener >= 0)
+        close(listener);
     return descriptor;
 }

@@ -2,23 +2,27 @@
 #ifndef HOST_FEED_ENDPOINT_H
 #define HOST_FEED_ENDPOINT_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
-/* A device, a file, "-", unix:PATH or tcp:HOST:PORT. Returns -1, with errno set, on failure. */
-int endpoint_open(const char *name, uint64_t baud, bool *two_way);
+#include "host/util/error.h"
 
-/* Exits with a message that says why the last endpoint_open() failed, and what to do. */
-_Noreturn void endpoint_fail(const char *name);
+struct endpoint {
+    int descriptor; /* -1 while it is closed */
+    bool is_two_way;
+    struct termios2 *earlier_settings; /* of a serial device; otherwise NULL */
+};
 
-/* Gives a terminal its settings back. That also happens at exit. */
-void endpoint_close(int descriptor);
+/* A device, a file, "-", unix:PATH or tcp:HOST:PORT. The error says what to do about a failure. */
+bool endpoint_open(struct endpoint *endpoint, const char *name, uint64_t baud, struct error *error);
+
+/* Gives a serial device its settings back. */
+void endpoint_close(struct endpoint *endpoint);
 
 /* Whether it is HOST:PORT, as pmcstat takes it, and no file of that name exists. */
 bool is_network_name(const char *name);
 
-/* Both exit with a message on failure. An empty HOST listens on the loopback address. */
-int network_connect(const char *host_and_port);
-int network_accept_one(const char *host_and_port);
+/* Both return a descriptor, or -1. An empty HOST is the loopback address. */
+int network_connect(const char *host_and_port, struct error *error);
+int network_accept_one(const char *host_and_port, struct error *error);
 
 #endif

@@ -4,12 +4,16 @@
 
 #include "format/control.h"
 #include "format/wire/decoder.h"
-#include "host/feed/console.h"
+#include "host/feed/exception_dump.h"
+#include "host/feed/feed.h"
 #include "host/log/splitter.h"
 #include "host/util/output.h"
 
 struct line {
     struct console console;
+    console_sink *sink; /* takes the console's lines after us */
+    void *sink_context;
+
     struct output records; /* from `records_taken` on, they wait for line_next() */
     size_t records_taken;
 
@@ -17,9 +21,16 @@ struct line {
     uint32_t reply_sequence;
     struct control_reply reply;
 
+    /* The latest run. */
+    bool run_is_open;
+    uint64_t last_tsc;
+    struct exception_dump dump;
+
+    bool has_measured; /* a sample or a count has come */
     uint64_t bytes, odd_bytes, whole_frames, damaged_frames, record_count;
     uint32_t last_bytes;           /* to spot the start of a plain log */
-    struct log_splitter *splitter; /* once one has begun */
+    struct log_splitter *splitter; /* from there to its close record */
+    bool plain_is_damaged;
     bool saw_bare_newline, saw_return_newline, saw_top_bit;
 
     struct frame_receiver receiver;

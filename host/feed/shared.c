@@ -1,6 +1,6 @@
-/* The shared buffer, in a file that QEMU or another process maps too. */
+#include "host/feed/shared.h"
+
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "format/control.h"
-#include "host/feed/feed.h"
+#include "host/util/clock.h"
 #include "host/util/diag.h"
 #include "host/util/memory.h"
 
@@ -25,8 +25,7 @@ struct shared_feed {
     size_t size;
     struct shared_reader reader;
     bool is_open, writer_gone;
-    bool
-        has_name; /* otherwise it is a file in memory, whose owner knows when the writer has gone */
+    bool has_name; /* or else it is in memory, and its owner knows when the writer has gone */
     enum shared_status refusal;
     uint64_t damaged, left_to_drain;
     uint64_t record[PMCLOG_MAX_RECORD / 8];
@@ -137,21 +136,41 @@ static int close_shared(struct feed *feed)
     return status;
 }
 
-struct feed *shared_feed_open(int descriptor, const char *name)
+static void *map_buffer(int descriptor, const char *name, struct stat *status, struct error *error)
 {
-    static const struct feed_operations operations = {next, request, NULL, drain, close_shared};
-    struct shared_feed *shared = xcalloc(1, sizeof(*shared));
-    struct stat status;
+    if (fstat(descriptor, status) != 0 || (size_t)status->st_size < sizeof(struct shared_header)) {
+        error_set(error, EX_DATAERR, "%s: is too small to be a shared buffer", name);
+        return NULL;
+    }
 
-    if (fstat(descriptor, &status) != 0 || (size_t)status.st_size < sizeof(struct shared_header))
-        diag_fail(EX_DATAERR, "%s: is too small to be a shared buffer", name);
-    shared->feed = (struct feed){.operations = &operations, .name = name, .can_request = true};
+    void *memory =
+        mmap(NULL, (size_t)status->st_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+
+    if (memory != MAP_FAILED)
+        return memory;
+    error_set(error, EX_NOINPUT, "%s: cannot map: %m", name);
+    return NULL;
+}
+
+struct feed *shared_feed_open(int descriptor, const char *name, struct error *error)
+{
+    static const struct feed_operations operations = {next, request, drain, close_shared};
+    struct stat status;
+    void *memory = map_buffer(descriptor, name, &status, error);
+
+    if (!memory) {
+        close(descriptor);
+        return NULL;
+    }
+
+    struct shared_feed *shared = xcalloc(1, sizeof(*shared));
+
+    shared->feed =
+        (struct feed){.operations = &operations, .name = name, .error = error, .can_request = true};
     shared->descriptor = descriptor;
+    shared->memory = memory;
     shared->size = (size_t)status.st_size;
     shared->has_name = status.st_nlink > 0;
     shared->refusal = SHARED_EMPTY;
-    shared->memory = mmap(NULL, shared->size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (shared->memory == MAP_FAILED)
-        diag_fail(EX_NOINPUT, "%s: cannot map: %m", name);
     return &shared->feed;
 }

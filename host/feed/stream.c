@@ -1,4 +1,5 @@
-/* A feed of bytes: a serial device, a socket, a pipe or a capture. */
+#include "host/feed/stream.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <sys/random.h>
@@ -6,6 +7,9 @@
 
 #include "host/feed/endpoint.h"
 #include "host/feed/line.h"
+#include "host/feed/unpacker.h"
+#include "host/util/clock.h"
+#include "host/util/escape.h"
 #include "host/util/memory.h"
 
 enum {
@@ -20,13 +24,31 @@ static const double REPLY_SECONDS = 0.75, DIAGNOSIS_SECONDS = 3;
 
 struct stream_feed {
     struct feed feed;
-    int from_target, to_target; /* the first is -1 while a device is unplugged */
+    struct endpoint from_target; /* closed while a device is unplugged */
+    int to_target;
     uint64_t baud;
-    bool is_device, ended, diagnosed;
-    double opened_at;
+    bool is_device, input_ended, ended;
+    struct unpacker *unpacker;
     struct line *line;
     struct output wire;
+
+    double opened_at;      /* 0 for a stream that someone else opened, and answers for */
+    const char *diagnosis; /* as last given */
 };
+
+/* It says how things are for now, so a live view shows it only until the next line. */
+static void remark(const struct stream_feed *stream, const char *text)
+{
+    char *line = xasprintf("%s: %s", stream->feed.name, text);
+    char *safe = escape_copy(line, ESCAPE_MESSAGE);
+
+    if (stream->line->sink)
+        console_print(stream->line->sink, stream->line->sink_context, safe);
+    else
+        diag_note("%s", line);
+    free(safe);
+    free(line);
+}
 
 static void end_stream(struct stream_feed *stream)
 {
@@ -36,61 +58,110 @@ static void end_stream(struct stream_feed *stream)
 
 static void wait_for_device(struct stream_feed *stream, int timeout_ms)
 {
-    bool two_way;
+    struct error absence = {0};
 
-    stream->from_target = stream->to_target =
-        endpoint_open(stream->feed.name, stream->baud, &two_way);
-    if (stream->from_target < 0) {
+    if (!endpoint_open(&stream->from_target, stream->feed.name, stream->baud, &absence)) {
         poll(NULL, 0, timeout_ms);
         return;
     }
+    stream->to_target = stream->from_target.descriptor;
     stream->feed.status.trouble = NULL;
-    diag_note("%s: is back", stream->feed.name);
+    remark(stream, "is back");
+}
+
+static void lose_device(struct stream_feed *stream)
+{
+    endpoint_close(&stream->from_target);
+    stream->to_target = -1;
+    stream->feed.status.trouble = "unplugged";
+    remark(stream, "is gone; waiting for it to come back");
+}
+
+/* A capture with nothing measured in it does not push an earlier one aside. */
+static bool wire_is_wanted(const struct stream_feed *stream)
+{
+    return stream->line->has_measured || !output_displaces(&stream->wire);
+}
+
+/* Returns whether any bytes came. */
+static bool read_input(struct stream_feed *stream, int timeout_ms)
+{
+    int descriptor = stream->from_target.descriptor;
+    size_t room;
+    uint8_t *bytes = unpacker_space(stream->unpacker, &room);
+
+    if (descriptor < 0) {
+        wait_for_device(stream, timeout_ms);
+        return false;
+    }
+    if (poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, timeout_ms) <= 0)
+        return false;
+
+    ssize_t count = read(descriptor, bytes, room);
+
+    if (count > 0) {
+        stream->feed.status.bytes_received += (uint64_t)count;
+        if (stream->wire.file)
+            output_bytes(&stream->wire, bytes, (size_t)count);
+        unpacker_add(stream->unpacker, (size_t)count);
+    } else if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
+        return false;
+    } else if (stream->is_device) {
+        lose_device(stream);
+    } else {
+        if (count < 0 && errno != ECONNRESET)
+            error_set(stream->feed.error, EX_IOERR, "%s: cannot read: %m", stream->feed.name);
+        stream->input_ended = true;
+        unpacker_add(stream->unpacker, 0);
+    }
+    return count > 0;
+}
+
+static bool pass_piece_on(struct stream_feed *stream)
+{
+    const uint8_t *bytes;
+    size_t size = unpacker_next(stream->unpacker, &bytes);
+
+    if (size)
+        line_add(stream->line, bytes, size);
+    return size;
 }
 
 /* Returns whether any bytes came. */
 static bool receive(struct stream_feed *stream, int timeout_ms)
 {
-    uint8_t bytes[64 * 1024];
-
-    if (stream->from_target < 0) {
-        wait_for_device(stream, timeout_ms);
-        return false;
-    }
-    if (poll(&(struct pollfd){.fd = stream->from_target, .events = POLLIN}, 1, timeout_ms) <= 0)
-        return false;
-
-    ssize_t count = read(stream->from_target, bytes, sizeof(bytes));
-
-    if (count > 0) {
-        stream->feed.status.bytes_received += (uint64_t)count;
-        if (stream->wire.file) {
-            output_bytes(&stream->wire, bytes, (size_t)count);
-            output_flush(&stream->wire);
-        }
-        line_add(stream->line, bytes, (size_t)count);
-    } else if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
-        return false;
-    } else if (stream->is_device) {
-        endpoint_close(stream->from_target);
-        stream->from_target = stream->to_target = -1;
-        stream->feed.status.trouble = "unplugged";
-        diag_note("%s: is gone; waiting for it to come back", stream->feed.name);
-    } else {
-        if (count < 0 && errno != ECONNRESET)
-            diag_fail(EX_IOERR, "%s: cannot read: %m", stream->feed.name);
+    if (pass_piece_on(stream))
+        return true;
+    if (unpacker_damage(stream->unpacker)) {
+        error_set(stream->feed.error, EX_IOERR, "%s: cannot read all of it: %s", stream->feed.name,
+                  unpacker_damage(stream->unpacker));
         end_stream(stream);
+        return false;
     }
-    return count > 0;
+    if (stream->input_ended) {
+        if (unpacker_is_inside(stream->unpacker))
+            diag_warn("%s: its compressed data is cut off", stream->feed.name);
+        end_stream(stream);
+        return false;
+    }
+
+    bool came = read_input(stream, timeout_ms);
+
+    pass_piece_on(stream);
+    if (came && wire_is_wanted(stream))
+        output_flush(&stream->wire);
+    return came;
 }
 
+/* Gives the first cause of trouble, and takes it back once it has gone. */
 static void diagnose(struct stream_feed *stream)
 {
     const char *cause = line_diagnosis(stream->line);
 
-    if (cause && !stream->diagnosed)
-        diag_note("%s: %s", stream->feed.name, cause);
-    stream->diagnosed |= cause != NULL;
+    if (!cause != !stream->diagnosis) {
+        remark(stream, cause ? cause : "the agent is heard now");
+        stream->diagnosis = cause;
+    }
 }
 
 /*
@@ -116,7 +187,8 @@ static enum feed_state next(struct feed *feed, int timeout_ms, const struct pmcl
         return FEED_END;
     receive(stream, timeout_ms);
     send_receipt(stream);
-    if (stream->opened_at != 0 && monotonic_seconds() > stream->opened_at + DIAGNOSIS_SECONDS)
+    if (stream->diagnosis ||
+        (stream->opened_at != 0 && monotonic_seconds() > stream->opened_at + DIAGNOSIS_SECONDS))
         diagnose(stream);
     return (*record = line_next(stream->line)) ? FEED_RECORD : FEED_IDLE;
 }
@@ -138,10 +210,10 @@ static bool request(struct feed *feed, const char *text, struct control_reply *r
     struct stream_feed *stream = (struct stream_feed *)feed;
     const struct line *line = stream->line;
     uint8_t frame[FRAME_CONTROL_BYTES];
-    uint32_t sequence = (uint32_t)getpid();
+    uint32_t sequence;
 
     if (getrandom(&sequence, sizeof(sequence), 0) < 0)
-        diag_fail(EX_OSERR, "cannot get a random number: %m");
+        return error_set(feed->error, EX_OSERR, "cannot get a random number: %m");
 
     uint32_t length =
         frame_write_message(frame, FRAME_REQUEST, sequence, text, (uint32_t)strlen(text));
@@ -172,57 +244,85 @@ static void drain(struct feed *feed)
         end_stream(stream);
 }
 
+static int explain(const struct stream_feed *stream)
+{
+    const char *cause = line_diagnosis(stream->line);
+
+    if (!cause || stream->opened_at == 0)
+        return 0;
+    if (!stream->line->bytes && !stream->feed.can_request)
+        cause = "is empty";
+    if (stream->line->sink || (cause != stream->diagnosis && !stream->feed.error->status))
+        diag_note("%s: %s", stream->feed.name, cause);
+    return EX_DATAERR;
+}
+
 static int close_stream(struct feed *feed)
 {
     struct stream_feed *stream = (struct stream_feed *)feed;
-    int status = stream->opened_at != 0 && line_diagnosis(stream->line) ? EX_DATAERR : 0;
 
     console_flush(&stream->line->console);
-    if (status && !stream->line->bytes && !feed->can_request)
-        diag_note("%s: is empty", feed->name);
-    else if (status)
-        diagnose(stream);
-    if (stream->to_target != stream->from_target)
-        endpoint_close(stream->to_target);
-    endpoint_close(stream->from_target);
-    output_close(&stream->wire);
+
+    int status = explain(stream);
+
+    if (stream->to_target >= 0 && stream->to_target != stream->from_target.descriptor)
+        close(stream->to_target);
+    endpoint_close(&stream->from_target);
+    if (feed->status.bytes_received && wire_is_wanted(stream))
+        output_flush(&stream->wire);
+    else if (feed->status.bytes_received && !output_has_failed(&stream->wire))
+        diag_note("nothing was measured, so the earlier capture of --save-wire is left as it was");
+    output_discard(&stream->wire);
+    unpacker_free(stream->unpacker);
     line_free(stream->line);
     free(stream);
     return status;
 }
 
-struct feed *stream_feed_adopt(int from_target, int to_target, const char *name,
-                               const struct feed_options *options)
+static struct stream_feed *new_stream(struct endpoint from_target, int to_target, const char *name,
+                                      const struct feed_options *options, struct error *error)
 {
-    static const struct feed_operations operations = {next, request, NULL, drain, close_stream};
+    static const struct feed_operations operations = {next, request, drain, close_stream};
     struct stream_feed *stream = xcalloc(1, sizeof(*stream));
 
-    stream->feed =
-        (struct feed){.operations = &operations, .name = name, .can_request = to_target >= 0};
+    stream->feed = (struct feed){
+        .operations = &operations, .name = name, .error = error, .can_request = to_target >= 0};
     stream->from_target = from_target;
     stream->to_target = to_target;
     stream->baud = options->baud;
+    stream->unpacker = unpacker_new();
     stream->line = line_new(options);
-    ledger_add_input(options->files, name);
-    if (options->save_wire)
-        output_open_recording(&stream->wire, options->save_wire, options->files, options->error);
-    return &stream->feed;
+    if (!options->save_wire ||
+        output_open_recording(&stream->wire, options->save_wire, options->files, error))
+        return stream;
+    close_stream(&stream->feed);
+    return NULL;
 }
 
-struct feed *stream_feed_open(const char *name, const struct feed_options *options)
+struct feed *stream_feed_adopt(int from_target, int to_target, const char *name,
+                               const struct feed_options *options, struct error *error)
+{
+    return (struct feed *)new_stream((struct endpoint){.descriptor = from_target}, to_target, name,
+                                     options, error);
+}
+
+struct feed *stream_feed_open(const char *name, const struct feed_options *options,
+                              struct error *error)
 {
     uint64_t baud = options->baud ? options->baud : DEFAULT_BAUD;
-    bool two_way;
-    int descriptor = endpoint_open(name, baud, &two_way);
+    struct endpoint endpoint;
 
-    if (descriptor < 0)
-        endpoint_fail(name);
+    if (!endpoint_open(&endpoint, name, baud, error))
+        return NULL;
+    ledger_add_input(options->files, name);
 
-    struct stream_feed *stream = (struct stream_feed *)stream_feed_adopt(
-        descriptor, two_way ? descriptor : -1, name, options);
+    struct stream_feed *stream =
+        new_stream(endpoint, endpoint.is_two_way ? endpoint.descriptor : -1, name, options, error);
 
+    if (!stream)
+        return NULL;
     stream->baud = baud;
-    stream->is_device = two_way && isatty(descriptor);
+    stream->is_device = endpoint.earlier_settings != NULL;
     stream->opened_at = monotonic_seconds();
     stream->feed.status.bytes_per_second_limit = stream->is_device || options->baud ? baud / 10 : 0;
     return &stream->feed;

@@ -32,6 +32,7 @@ static const struct reason *reason_of(const struct extension_exit *exit, unsigne
         [EXIT_INTERRUPTED] = {"interrupted", "was interrupted", BAD},
         [EXIT_TEXT_SEEN] = {"text-seen", "printed the text that was waited for", GOOD},
         [EXIT_NOTHING_TO_BOOT] = {"nothing-to-boot", "had nothing to boot", BAD},
+        [EXIT_TEXT_MISSED] = {"text-missed", "ended before the text that was waited for", BAD},
     };
     static const struct reason any_reset = {"reset-or-powered-off",
                                             "reset the machine or powered it off", BY_STATUS};

@@ -42,6 +42,11 @@ void log_splitter_add(struct log_splitter *splitter, size_t count)
     splitter->ended = !count;
 }
 
+size_t log_splitter_unread(const struct log_splitter *splitter)
+{
+    return splitter->end - splitter->start;
+}
+
 static const struct pmclog_header *header_at(const struct log_splitter *splitter, size_t at)
 {
     return (const struct pmclog_header *)(splitter->buffer + at);

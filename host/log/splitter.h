@@ -30,6 +30,9 @@ void *log_splitter_space(struct log_splitter *splitter, size_t *room);
 /* Says that `count` bytes were put there. A count of 0 means that the stream has ended. */
 void log_splitter_add(struct log_splitter *splitter, size_t count);
 
+/* How many of the bytes that were added follow the latest record. */
+size_t log_splitter_unread(const struct log_splitter *splitter);
+
 /* The next record, at any alignment and valid until the next call; NULL if it needs more bytes. */
 const void *log_splitter_next(struct log_splitter *splitter);
 

@@ -56,7 +56,9 @@ static void add_event(struct pmcstat_flags *flags, char letter, const char *name
         parse_value(parse_count, 'n', flags->values['n'], &event.period, error);
     else if (strcasecmp(name, "time") != 0)
         event.period = DEFAULT_PERIOD;
-    measurement_add_event(measurement, event);
+    if (!measurement_add_event(measurement, event))
+        error_set(error, EX_USAGE, "too many events: at most %d can be named",
+                  MAX_REQUESTED_EVENTS);
     flags->events[measurement->event_count - 1] =
         (struct event_flags_given){letter == 'p' || letter == 'P', flags->given['C'] % 2};
 }
@@ -203,5 +205,6 @@ void pmcstat_flags_free(struct pmcstat_flags *flags)
         free(flags->profile.filters[kind].words);
     free(flags->targets.words);
     free(flags->request.words.words);
+    map_free(&flags->thread_verdicts);
     ledger_free(&flags->files);
 }

@@ -8,6 +8,7 @@
 #include "host/report/runner.h"
 #include "host/top/top.h"
 #include "host/util/file_ledger.h"
+#include "host/util/map.h"
 
 struct pmcstat_flags {
     unsigned given[CHAR_MAX + 1];     /* how often each letter was */
@@ -20,8 +21,10 @@ struct pmcstat_flags {
     struct target_request request;
     struct profile_settings profile;
     struct file_ledger files;
-    struct word_list targets; /* -t */
-    char interval_option[48]; /* -w, for the agent */
+    struct error *error;
+    struct word_list targets;   /* -t */
+    struct map thread_verdicts; /* of -t, by thread: see live_keeps() */
+    char interval_option[48];   /* -w, for the agent */
 
     /* For each of the request's events. */
     struct event_flags_given {

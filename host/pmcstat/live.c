@@ -3,7 +3,11 @@
 #include <inttypes.h>
 #include <regex.h>
 
-#include "host/cli/command.h"
+#include "host/feed/endpoint.h"
+#include "host/feed/open.h"
+#include "host/feed/stream.h"
+#include "host/log/printer.h"
+#include "host/report/counts.h"
 #include "host/util/escape.h"
 #include "host/util/map.h"
 #include "host/util/memory.h"
@@ -14,7 +18,17 @@ enum {
     DEEPEST_ANCESTRY = 64,
 };
 
-void live_prepare(struct pmcstat_flags *flags)
+struct live {
+    struct pmcstat_flags *flags;
+    struct collection collection;
+    struct printer printer;
+    bool dumps; /* no log and no report is asked for, so records are printed */
+    struct count_rounds rounds;
+    struct count_table change;
+    size_t rows;
+};
+
+static void add_agent_options(struct pmcstat_flags *flags)
 {
     struct word_list *options = &flags->request.measurement.agent_options;
 
@@ -32,7 +46,8 @@ void live_prepare(struct pmcstat_flags *flags)
         word_list_add(options, flags->interval_option);
 }
 
-static bool is_named(const char *specification, const struct profile_thread *thread)
+static bool is_named(const char *specification, const struct profile_thread *thread,
+                     struct error *error)
 {
     regex_t expression;
     char *end;
@@ -41,7 +56,8 @@ static bool is_named(const char *specification, const struct profile_thread *thr
     if (!*end)
         return pid == thread->pid;
     if (regcomp(&expression, specification, REG_EXTENDED | REG_NOSUB) != 0)
-        usage_error("-t takes a pid or a regular expression, not '%s'", specification);
+        return error_set(error, EX_USAGE, "-t takes a pid or a regular expression, not '%s'",
+                         specification);
 
     bool matches =
         thread->process_name && regexec(&expression, thread->process_name, 0, NULL, 0) == 0;
@@ -56,7 +72,7 @@ static bool is_chosen(const struct pmcstat_flags *flags, const struct profile *p
 {
     for (int depth = 0; flags->targets.count && depth < DEEPEST_ANCESTRY; depth++) {
         for (size_t i = 0; i < flags->targets.count; i++) {
-            if (is_named(flags->targets.words[i], &thread))
+            if (is_named(flags->targets.words[i], &thread, flags->error))
                 return true;
         }
         if (flags->given['d'] % 2 == 0 || !thread.parent)
@@ -68,20 +84,23 @@ static bool is_chosen(const struct pmcstat_flags *flags, const struct profile *p
 
 bool live_keeps(void *context, const struct profile *profile, const struct profile_sample *sample)
 {
-    static struct map verdicts; /* by thread: 1 to keep, 2 to drop */
-    const struct pmcstat_flags *flags = context;
-    uint64_t *verdict = map_slot(&verdicts, sample->thread);
+    enum {
+        UNDECIDED,
+        KEEP,
+        DROP
+    };
+    struct pmcstat_flags *flags = context;
+    uint64_t *verdict = map_slot(&flags->thread_verdicts, sample->thread);
 
-    *verdict = *verdict                                                      ? *verdict
-               : is_chosen(flags, profile, profile->threads[sample->thread]) ? 1U
-                                                                             : 2U;
+    if (*verdict == UNDECIDED)
+        *verdict = is_chosen(flags, profile, profile->threads[sample->thread]) ? KEEP : DROP;
     return sample->event >= MAX_EVENTS || !flags->events[sample->event].per_process ||
-           *verdict == 1;
+           *verdict == KEEP;
 }
 
 static uint64_t process_count(const struct live *live, uint32_t event, const int32_t *only_pid)
 {
-    const struct profile *profile = live->collection->profile;
+    const struct profile *profile = live->collection.profile;
     uint64_t total = 0;
 
     for (const struct profile_thread_count *count = profile->thread_counts;
@@ -97,7 +116,7 @@ static uint64_t process_count(const struct live *live, uint32_t event, const int
 
 static bool counts_cpu(const struct live *live, size_t cpu)
 {
-    return profile_keeps_cpu(live->collection->profile, (uint32_t)cpu);
+    return profile_keeps_cpu(live->collection.profile, (uint32_t)cpu);
 }
 
 static void write_cell(struct output *out, char *label, const uint64_t *value, bool is_first)
@@ -151,16 +170,16 @@ static void log_exit(struct live *live, const struct pmclog_system_exit *exit)
 
         if (!measurement->events[event].counting || !record.value)
             continue;
-        if (live->collection->recorder)
-            recorder_add(live->collection->recorder, &record.header);
+        if (live->collection.recorder)
+            recorder_add(live->collection.recorder, &record.header);
         else
             print_record(&live->printer, &record.header);
     }
 }
 
-void live_on_record(void *context, const struct pmclog_header *record)
+/* NULL says that the log has ended. */
+static void on_record(void *context, const struct pmclog_header *record)
 {
-    static struct count_table change;
     struct live *live = context;
 
     if (record && live->dumps && !extension_of(record))
@@ -169,9 +188,63 @@ void live_on_record(void *context, const struct pmclog_header *record)
         log_exit(live, (const void *)record);
     if (!pmcstat_has(live->flags, "sp") || !count_rounds_advance(&live->rounds, record))
         return;
-    count_rounds_take(&live->rounds, &change);
+    count_rounds_take(&live->rounds, &live->change);
     if (live->rows++ % ROWS_PER_HEADING == 0)
         write_row(live, NULL);
-    write_row(live, &change);
+    write_row(live, &live->change);
     output_flush(live->printer.out);
+}
+
+static void open_log(struct collection *collection, const char *name, struct error *error)
+{
+    if (!is_network_name(name)) {
+        collection_open_log(collection, name, error);
+        return;
+    }
+
+    int descriptor = network_connect(name, error);
+
+    if (descriptor >= 0)
+        collection_adopt_log(collection, descriptor, name, error);
+}
+
+/* For -T with -R, which is only listened to. NULL on failure. */
+static struct feed *open_input(const struct pmcstat_flags *flags, const char *name)
+{
+    if (!is_network_name(name))
+        return feed_open(name, &flags->request.link, flags->error);
+
+    int descriptor = network_accept_one(name, flags->error);
+
+    return descriptor < 0
+               ? NULL
+               : stream_feed_adopt(descriptor, -1, name, &flags->request.link, flags->error);
+}
+
+int live_run(struct pmcstat_flags *flags, struct output *print_stream, struct profile *profile)
+{
+    struct live live = {
+        .flags = flags,
+        .collection = {.profile = profile, .on_record = on_record, .context = &live},
+        .printer.out = print_stream,
+        .dumps = !flags->given['O'] && !flags->last_mode && pmcstat_has(flags, "SPW"),
+        .rounds.profile = profile,
+    };
+
+    add_agent_options(flags);
+    for (size_t i = 0; i < flags->targets.count; i++) /* so that a bad one is refused at once */
+        is_named(flags->targets.words[i], &(struct profile_thread){0}, flags->error);
+    if (flags->given['O'])
+        open_log(&live.collection, flags->values['O'], flags->error);
+    if (flags->given['R'])
+        live.collection.feed = open_input(flags, flags->values['R']);
+    if (flags->given['T'])
+        return top_run(&live.collection, &flags->request, &flags->top, flags->error);
+
+    int status = collect(&live.collection, &flags->request, flags->error);
+
+    on_record(&live, NULL);
+    if (!status && live.collection.log_name && !live.collection.log_is_written)
+        return EX_UNAVAILABLE;
+    return status;
 }

@@ -1,9 +1,9 @@
 /* A second argument parser over the same profile and plugins. */
 #include <unistd.h>
 
-#include "format/control.h"
 #include "host/cli/command.h"
 #include "host/feed/endpoint.h"
+#include "host/log/printer.h"
 #include "host/log/reader.h"
 #include "host/pmcstat/live.h"
 #include "host/pmcstat/statistics.h"
@@ -27,43 +27,36 @@ static int as_pmcstat(int status)
     return status == EX_NOINPUT || status == EX_CANTCREAT ? EX_OSERR : status;
 }
 
-static void exit_as_pmcstat(int status)
-{
-    exit(as_pmcstat(status));
-}
-
 static int list_events(struct pmcstat_flags *flags, struct output *print_stream)
 {
     struct cpu_description cpus[EVENT_CORE_TYPES];
-    struct event_target target = {
-        cpus, flags->request.boot.pmu ? events_describe_pmu(flags->request.boot.pmu, cpus) : 0,
-        flags->request.measurement.events_folder};
-    struct control_reply reply;
+    const struct event_target target = {cpus, target_describe(&flags->request, cpus, flags->error),
+                                        flags->request.measurement.events_folder};
 
-    if (!flags->request.boot.pmu && (flags->request.name || getenv("PMCKIT_TARGET"))) {
-        struct feed *feed = target_connect(flags->request.name, &flags->request.link);
+    if (!flags->error->status)
+        events_list(print_stream, &target, flags->values['u'], flags->given['u'], flags->error);
+    return flags->error->status;
+}
 
-        target.cpu_count = target_describe(feed, cpus, &reply);
-        feed_close(feed);
-    }
-    events_list(print_stream, &target, flags->values['u'], flags->given['u']);
-    return 0;
+static struct log_reader *open_log(const char *name, uint64_t run, struct error *error)
+{
+    if (!is_network_name(name))
+        return log_open(name, run, error);
+
+    int descriptor = network_accept_one(name, error);
+
+    return descriptor < 0 ? NULL : log_open_descriptor(descriptor, name, run, error);
 }
 
 /* Without a profile, prints the records. */
 static int read_log(const struct pmcstat_flags *flags, struct output *print_stream,
                     struct profile *profile)
 {
-    const char *name = flags->values['R'];
-    struct error *error = flags->request.link.error;
     struct printer printer = {.out = print_stream};
-    struct log_reader *reader =
-        is_network_name(name)
-            ? log_open_descriptor(network_accept_one(name), name, flags->profile.run, error)
-            : log_open(name, flags->profile.run, error);
+    struct log_reader *reader = open_log(flags->values['R'], flags->profile.run, flags->error);
 
     if (!reader)
-        return error->status;
+        return flags->error->status;
     if (profile)
         profile_begin_log(profile, flags->values['R']);
     for (const void *record; (record = log_next(reader));) {
@@ -75,50 +68,13 @@ static int read_log(const struct pmcstat_flags *flags, struct output *print_stre
     return log_close(reader);
 }
 
-static int run_live(struct pmcstat_flags *flags, struct output *print_stream,
-                    struct profile *profile)
-{
-    struct live live;
-    struct collection collection = {
-        .profile = profile, .on_record = live_on_record, .context = &live};
-    const char *log = flags->values['O'], *input = flags->values['R'];
-
-    live = (struct live){flags,
-                         &collection,
-                         {.out = print_stream},
-                         !log && !flags->last_mode && pmcstat_has(flags, "SPW"),
-                         {.profile = profile},
-                         0};
-    live_prepare(flags);
-    if (log && is_network_name(log)) {
-        collection.log = xmalloc(sizeof(*collection.log));
-        output_adopt(collection.log, network_connect(log), log, flags->request.link.error);
-        collection.log_name = log;
-        collection.recorder = recorder_new(collection.log, profile);
-    } else if (log && !collection_open_log(&collection, log, flags->request.link.error)) {
-        return flags->request.link.error->status;
-    }
-    if (input)
-        collection.feed = is_network_name(input) ? stream_feed_adopt(network_accept_one(input), -1,
-                                                                     input, &flags->request.link)
-                                                 : feed_open(input, &flags->request.link);
-    if (flags->given['T'])
-        return top_run(&collection, &flags->request, &flags->top);
-    collection.feed = target_open(&flags->request);
-
-    int status = collect(&collection);
-
-    live_on_record(&live, NULL);
-    return status;
-}
-
 static struct report_set *choose_reports(struct pmcstat_flags *flags)
 {
     static const struct {
         char letter;
         const char *format;
     } plugins[] = {{'G', "callgraph"}, {'F', "callgrind"}, {'m', "pcs"}, {'a', "frames"}};
-    struct report_set *reports = report_set_new(&flags->report, flags->request.link.error);
+    struct report_set *reports = report_set_new(&flags->report, flags->error);
 
     for (size_t i = 0; i < ARRAY_SIZE(plugins); i++) {
         if (flags->given[(int)plugins[i].letter])
@@ -135,7 +91,7 @@ static struct report_set *choose_reports(struct pmcstat_flags *flags)
 
 static bool choose_profile(struct pmcstat_flags *flags, struct profile_options *options)
 {
-    if (!profile_options_from(options, &flags->profile, &flags->files, flags->request.link.error))
+    if (!profile_options_from(options, &flags->profile, &flags->files, flags->error))
         return false;
     options->detail = flags->given['T'] ? TOP_DETAIL : PROFILE_BY_FUNCTION;
     options->kernel_folder = flags->values['k'];
@@ -164,7 +120,7 @@ static int analyse(struct pmcstat_flags *flags, struct output *print_stream)
     struct profile_options options;
 
     if (!choose_profile(flags, &options))
-        return flags->request.link.error->status;
+        return flags->error->status;
 
     struct report_set *reports = choose_reports(flags);
     struct statistics statistics;
@@ -175,7 +131,7 @@ static int analyse(struct pmcstat_flags *flags, struct output *print_stream)
     statistics_begin(&statistics, profile, (char)(has_statistics ? flags->last_mode : ' '));
     if (!status)
         status = flags->given['R'] && !flags->given['T'] ? read_log(flags, print_stream, profile)
-                                                         : run_live(flags, print_stream, profile);
+                                                         : live_run(flags, print_stream, profile);
 
     /* What was read before any damage or failure is still worth its report. */
     if (!status || profile->quality.recorded) {
@@ -216,10 +172,7 @@ static int obey(struct pmcstat_flags *flags, struct error *error)
 
 static int pmcstat(int argc, char **argv, struct error *error)
 {
-    struct pmcstat_flags flags = {.request.link = {.files = &flags.files, .error = error}};
-
-    diag_hooks.exit = exit_as_pmcstat;
-
+    struct pmcstat_flags flags = {.request.link.files = &flags.files, .error = error};
     int status = pmcstat_parse(&flags, argc, argv, error) ? obey(&flags, error) : 0;
 
     pmcstat_flags_free(&flags);

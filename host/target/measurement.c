@@ -1,15 +1,16 @@
+#include "host/target/measurement.h"
+
 #include <inttypes.h>
 
-#include "host/cli/command.h"
-#include "host/target/target.h"
 #include "host/util/memory.h"
 #include "host/util/output.h"
 
-void measurement_add_event(struct measurement *measurement, struct requested_event event)
+bool measurement_add_event(struct measurement *measurement, struct requested_event event)
 {
     if (measurement->event_count == MAX_REQUESTED_EVENTS)
-        usage_error("too many events: at most %d can be named", MAX_REQUESTED_EVENTS);
+        return false;
     measurement->events[measurement->event_count++] = event;
+    return true;
 }
 
 bool measurement_is_asked(const struct measurement *measurement)
@@ -46,7 +47,7 @@ static void add_usual_counts(struct output *text, const struct event_target *tar
 }
 
 char *measurement_options(const struct target_request *request, const struct cpu_description *cpus,
-                          size_t cpu_count, uint64_t usual_frequency)
+                          size_t cpu_count, uint64_t usual_frequency, struct error *error)
 {
     const struct measurement *measurement = &request->measurement;
     const struct event_target target = {cpus, cpu_count, measurement->events_folder};
@@ -54,14 +55,12 @@ char *measurement_options(const struct target_request *request, const struct cpu
     struct output text = {0};
 
     if (measurement->period && measurement->frequency)
-        usage_error("-n and -F cannot be used together");
+        error_set(error, EX_USAGE, "-n and -F cannot be used together");
     for (const struct requested_event *event = measurement->events;
          event < measurement->events + measurement->event_count; event++) {
         struct event_list list = {0};
-        int status = events_resolve(&list, event->name, &target);
 
-        if (status)
-            exit(status);
+        events_resolve(&list, event->name, &target, error);
         add_rate(&text, event->period ? event->period : measurement->period,
                  frequency ? frequency : 1000);
         for (size_t i = 0; i < list.count; i++)
@@ -76,5 +75,8 @@ char *measurement_options(const struct target_request *request, const struct cpu
         output_printf(&text, "--duration %.0f ", MAX(request->duration * 1000, 1));
     for (size_t i = 0; i < measurement->agent_options.count; i++)
         output_printf(&text, "%s ", measurement->agent_options.words[i]);
-    return output_take(&text);
+    if (!error->status)
+        return output_take(&text);
+    output_close(&text);
+    return NULL;
 }

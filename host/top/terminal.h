@@ -2,16 +2,23 @@
 #ifndef HOST_TOP_TERMINAL_H
 #define HOST_TOP_TERMINAL_H
 
+#include "host/feed/console.h"
 #include "host/top/view.h"
 
-/* False if there is no terminal to take. From here on, messages go to its last line. */
-bool terminal_open(void);
-void terminal_close(void);
+struct terminal;
 
-/* A line from the target's console, or a message. */
+/*
+ * NULL if there is no terminal to take. From here on the latest message to stderr shows above its
+ * last line, and all of them are printed once it is closed.
+ */
+struct terminal *terminal_open(void);
+void terminal_close(struct terminal *terminal);
+
+/* Shows a line, such as one of the target's console, until the next. The context is the terminal.
+ */
 console_sink terminal_note;
 
-void terminal_draw(struct view *view, const char *status);
+void terminal_draw(struct terminal *terminal, struct view *view, const char *status);
 
 enum terminal_wish {
     WISH_NOTHING,
@@ -20,8 +27,8 @@ enum terminal_wish {
 };
 
 /* Takes the keys that are waiting, or waits up to `timeout_ms` for one. */
-enum terminal_wish terminal_read_keys(struct view *view, int timeout_ms);
+enum terminal_wish terminal_read_keys(struct terminal *terminal, struct view *view, int timeout_ms);
 
-bool terminal_is_paused(void);
+bool terminal_is_paused(const struct terminal *terminal);
 
 #endif

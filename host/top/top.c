@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "host/cli/command.h"
 #include "host/top/terminal.h"
-#include "host/util/output.h"
+#include "host/util/clock.h"
+#include "host/util/interrupt.h"
 
 enum {
     PLAIN_COLUMNS = 1024,
@@ -15,9 +15,10 @@ enum {
 
 struct top {
     struct view view;
-    struct feed *feed;
-    bool on_terminal, quit;
+    const struct collection *collection;
+    struct terminal *terminal; /* NULL for plain screens */
     struct output plain;
+    bool quit;
     double shown_at, interval;
     uint64_t shown_bytes, shown_samples;
     char status[160];
@@ -36,7 +37,7 @@ static void write_screen(struct top *top)
 static void update_status(struct top *top, double seconds)
 {
     const struct profile_quality *quality = &top->view.profile->quality;
-    struct feed_status link = top->feed->status;
+    struct feed_status link = top->collection->feed->status;
     double rate = (double)(link.bytes_received - top->shown_bytes) / seconds;
     char load[32];
 
@@ -58,21 +59,22 @@ static void on_tick(void *context)
 {
     struct top *top = context;
     double now = monotonic_seconds();
-    enum terminal_wish wish = top->on_terminal ? terminal_read_keys(&top->view, 0) : WISH_NOTHING;
+    enum terminal_wish wish =
+        top->terminal ? terminal_read_keys(top->terminal, &top->view, 0) : WISH_NOTHING;
     bool is_due = now >= top->shown_at + top->interval;
 
     if (wish == WISH_QUIT) {
         top->quit = true;
-        feed_stop(top->feed);
+        feed_stop(top->collection->feed);
     }
     if (is_due) {
         update_status(top, now - top->shown_at);
         top->shown_at = now;
-        if (!top->on_terminal || !terminal_is_paused())
+        if (!top->terminal || !terminal_is_paused(top->terminal))
             view_advance(&top->view);
     }
-    if (top->on_terminal && (is_due || wish))
-        terminal_draw(&top->view, top->status);
+    if (top->terminal && (is_due || wish))
+        terminal_draw(top->terminal, &top->view, top->status);
     else if (is_due && top->view.profile->counter_count)
         write_screen(top);
 }
@@ -83,42 +85,47 @@ static void linger(struct top *top)
     enum terminal_wish wish = WISH_REDRAW;
 
     top->view.options.accumulates = true;
-    for (; wish != WISH_QUIT && !feed_signal();
-         wish = terminal_read_keys(&top->view, KEY_WAIT_MS)) {
+    for (; wish != WISH_QUIT && !interrupt_signal();
+         wish = terminal_read_keys(top->terminal, &top->view, KEY_WAIT_MS)) {
         if (wish)
-            terminal_draw(&top->view, "the log has ended");
+            terminal_draw(top->terminal, &top->view, "the log has ended");
     }
 }
 
 int top_run(struct collection *collection, struct target_request *request,
-            const struct top_options *options)
+            const struct top_options *options, struct error *error)
 {
-    struct top top = {.interval = options->interval > 0 ? options->interval : 1,
+    struct top top = {.collection = collection,
+                      .terminal = options->output || error->status ? NULL : terminal_open(),
+                      .interval = options->interval > 0 ? options->interval : 1,
+                      .shown_at = monotonic_seconds(),
                       .status = "waiting for samples"};
-    struct collection watched = *collection;
 
     view_init(&top.view, collection->profile, options);
-    top.on_terminal = !options->output && terminal_open();
-    if (top.on_terminal) {
+    if (top.terminal) {
         request->link.console = terminal_note;
-        terminal_draw(&top.view, top.status);
+        request->link.console_context = top.terminal;
+        terminal_draw(top.terminal, &top.view, top.status);
     } else {
-        output_open(&top.plain, options->output, request->link.files, request->link.error);
+        output_open(&top.plain, options->output, request->link.files, error);
     }
-    top.feed = watched.feed = watched.feed ? watched.feed : target_open(request);
-    top.shown_at = monotonic_seconds();
-    watched.on_tick = on_tick;
-    watched.tick_context = &top;
+    collection->on_tick = on_tick;
+    collection->tick_context = &top;
 
-    int status = collect(&watched);
+    int status = collect(collection, request, error);
 
+    collection->on_tick = NULL;
+    collection->tick_context = NULL;
     view_advance(&top.view);
-    if (top.on_terminal && !top.quit && collection->profile->quality.recorded)
+    if (top.terminal && !top.quit && !error->status && collection->profile->quality.recorded)
         linger(&top);
-    else if (!top.on_terminal && top.view.latest_read)
+    else if (!top.terminal && top.view.latest_read)
         write_screen(&top);
-    terminal_close();
-    output_close(&top.plain);
+    if (top.terminal)
+        terminal_close(top.terminal);
+    if (!error->status)
+        output_flush(&top.plain);
+    output_discard(&top.plain);
     view_free(&top.view);
-    return status;
+    return status ? status : error->status;
 }

@@ -2,8 +2,20 @@
 #ifndef HOST_TOP_VIEW_H
 #define HOST_TOP_VIEW_H
 
-#include "host/top/top.h"
+#include "host/profile/profile.h"
 #include "host/util/array.h"
+
+/* Zero is the default for each. */
+struct top_options {
+    double interval;  /* seconds between screens; 1 by default */
+    double threshold; /* the least share shown, in percent; 0.5 by default, and negative for 0 */
+    bool accumulates; /* otherwise each screen shows only the last interval */
+    bool calltree, skips_links;
+    bool by_address, by_offset;
+    bool pmcstat_layout; /* off a terminal, keep to its column widths and percentages */
+    size_t max_depth;
+    const char *output; /* for plain screens; standard output by default */
+};
 
 struct view_row {
     double share;

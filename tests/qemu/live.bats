@@ -76,8 +76,8 @@ check_control() {
     contains "$(pmckit report)" spin
     kill "$GUEST"
     wait "$GUEST" || :
-    run timeout 20 "$PMCKIT" record -o last.pmclog
-    [[ $status != 124 ]]
+    run -69 timeout 20 "$PMCKIT" record -o last.pmclog
+    contains "$output" "no log arrived"
 }
 
 @test "silence, noise and a missing port each name the likely cause" {
@@ -160,4 +160,39 @@ press() {
     terminal send-keys q
     wait_until grep -q "status 0" "done"
     at_least "$(quality recorded top.pmclog)" 100
+}
+
+@test "top's advice about a silent line is gone once the log has come" {
+    pmckit run --pmu none --timeout 240 --link serial --save-wire wire "$KERNEL" -- plain >/dev/null
+    socat pty,link=port pty,link=other,raw,echo=0 3>&- &
+    GUEST=$!
+    wait_until test -e other
+    terminal new-session -d -x 160 -y 24 "$PMCKIT top port 2>messages; echo status \$? >done" 3>&-
+    wait_until shows "check the cable"
+    cat wire >other
+    wait_until shows "the log has ended"
+    run ! shows "check the cable"
+    terminal send-keys q
+    wait_until grep -q "status 0" "done"
+    lacks "$(cat messages)" cable
+}
+
+@test "a recording that stops listening says why, and a board that resets is waited for" {
+    pmckit run --pmu none --timeout 240 --link serial --save-wire good "$GUESTS/ending.efi" >/dev/null
+    run -1 pmckit run --pmu none --timeout 240 --link serial --save-wire reset "$GUESTS/ending.efi" -- reboot
+    socat pty,link=port pty,link=other,raw,echo=0 3>&- &
+    GUEST=$!
+    wait_until test -e other
+    env --default-signal=INT "$PMCKIT" record port -o board.pmclog 2>messages 3>&- &
+    recorder=$!
+    wait_until grep -q "is silent" messages
+    cat reset >other
+    wait_until grep -q "waiting up to 60 s for its next boot" messages
+    sleep 2
+    head -c -200 good >other
+    second_run_is_stored() { [[ $(endings board.pmclog) == "reset unknown" ]]; }
+    wait_until second_run_is_stored
+    kill -INT "$recorder"
+    wait "$recorder"
+    same "$(endings board.pmclog)" "reset interrupted"
 }

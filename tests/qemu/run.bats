@@ -62,10 +62,22 @@ check_split() {
 
 @test "the self-test passes, and finds every register as it was" {
     for pmu in none skylake,starts-dirty,firmware-counters zen4,skid; do
-        run pmckit run --pmu "$pmu" --timeout 240 --agent --selftest "$GUESTS/split.efi"
+        run -0 pmckit run --pmu "$pmu" --timeout 240 --agent --selftest "$GUESTS/split.efi"
         contains "$output" "PASS  restoration"
         contains "$output" "The self-test passed."
+        lacks "$output" "pmckit: "
     done
+    [[ ! -e pmckit.pmclog ]]
+}
+
+@test "a self-test that fails fails the run" {
+    run -1 pmckit run --pmu skylake,never-counts --timeout 240 --agent --selftest "$GUESTS/split.efi"
+    contains "$output" "the agent's self-test failed"
+}
+
+@test "the firmware's box characters are printed as such" {
+    run -0 pmckit run --pmu none --timeout 240 "$GUESTS/ending.efi" -- draw
+    contains "$output" $'┌─┐\n│x│'
 }
 
 @test "a PMU that never counts or never interrupts is noticed" {
@@ -88,32 +100,6 @@ check_split() {
         boot --pmu "$pmu" -n 20000 --until "stand-in OS is alive" "$GUESTS/ending.efi" -- exit
         contains "$(cat report.txt)" "until ExitBootServices"
     done
-}
-
-check_ending() {
-    local how=$1 message=$2
-    run -1 pmckit run --pmu none --timeout "$3" "$GUESTS/ending.efi" -- "$how"
-    contains "$output" "$message"
-    at_least "$(pmckit report --format folded | awk '/before_the_end[^;]* / { n += $NF } END { print n }')" 390
-}
-
-@test "a failure, a crash, a triple fault and a hang each get their message and keep the samples" {
-    check_ending fail "failed with status 0x8000000000000007" 240
-    check_ending crash "crashed with the CPU exception" 240
-    check_ending triple "as after a triple fault" 240
-    check_ending hang "timed out after 15 s" 15
-}
-
-@test "Ctrl-C saves the samples and leaves no QEMU" {
-    env --default-signal=INT "$PMCKIT" run --pmu none --timeout 240 "$GUESTS/ending.efi" -- hang >out 2>err &
-    wait_until grep -q "about to hang" err
-    qemu=$(cat "/proc/$!/task/$!/children")
-    kill -INT $!
-    wait $! || status=$?
-    same "$status" 130
-    contains "$(cat err)" interrupted
-    [[ ! -e /proc/${qemu% } ]]
-    at_least "$(quality recorded)" 390
 }
 
 @test "a missing QEMU, a KVM that cannot run the guest and a wrong target are explained" {

@@ -75,6 +75,11 @@ quality() {
     pmckit report --format json "${2:-pmckit.pmclog}" | jq ".quality.$1"
 }
 
+# endings [LOG]: how each of its runs ended.
+endings() {
+    pmckit report --format json "${1:-pmckit.pmclog}" | jq -r '[.logs[].ending.reason] | join(" ")'
+}
+
 # symbol_address FILE NAME
 symbol_address() {
     echo $((16#$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }')))

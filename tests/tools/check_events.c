@@ -16,7 +16,7 @@ static bool encode_ours(const char *name, const struct event_target *target, uin
     struct event_encoding encoding = {0};
     struct event_spec spec;
     const bool known =
-        events_resolve(&list, name, target) == 0 &&
+        events_resolve(&list, name, target, &(struct error){0}) &&
         event_spec_parse(&spec, list.spellings[0], strlen(list.spellings[0])) == EVENT_OK &&
         event_encode(&spec, target->cpus, &encoding) == EVENT_OK;
 

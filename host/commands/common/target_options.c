@@ -6,8 +6,10 @@
 
 static const char *add_event(const char *text, struct measurement *measurement, bool counting)
 {
-    measurement_add_event(measurement,
-                          (struct requested_event){.name = text, .counting = counting});
+    _Static_assert(MAX_REQUESTED_EVENTS == 32, "the message states it");
+    if (!measurement_add_event(measurement,
+                               (struct requested_event){.name = text, .counting = counting}))
+        return "at most 32 events in all";
     return text[0] ? NULL : "an event";
 }
 

@@ -1,98 +1,56 @@
-/* A running QEMU, as a feed: the link's records, with an eye on the console and on QEMU. */
+/*
+ * A running QEMU, as a feed. It passes the link's records on, and watches the console and the
+ * clock. The agent's close record is held back until the end of the run is known.
+ */
 #include "host/target/qemu/boot.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
+#include <poll.h>
 #include <stdio.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "format/control.h"
-#include "host/feed/console.h"
-#include "host/target/qemu/command_line.h"
+#include "host/feed/shared.h"
+#include "host/target/qemu/outcome.h"
 #include "host/target/qemu/program.h"
-#include "host/util/child.h"
-#include "host/util/output.h"
+#include "host/target/qemu/serial_pipes.h"
+#include "host/util/clock.h"
+#include "host/util/diag.h"
+#include "host/util/interrupt.h"
 
 enum {
     RECORDS_PER_WATCH = 1024,
-    PIPE_BYTES = 1 << 20,
     LINK_WAIT_MS = 2,
+    DUMP_SECONDS = 5,    /* for an exception's dump to be printed */
+    SILENCE_SECONDS = 2, /* after which a prompt is taken to be waiting */
 };
 
-static const double START_SECONDS = 90, DUMP_SECONDS = 0.3;
-
-enum verdict {
-    VERDICT_NONE,
-    VERDICT_UNTIL,
-    VERDICT_TIMEOUT,
-    VERDICT_NO_AGENT,
-    VERDICT_EXCEPTION,
-    VERDICT_KVM,
-};
+static const double PROGRESS_SECONDS = 0.1;
 
 struct guest {
     struct feed feed;
     const struct target_request *request;
     struct feed *link;
-    pid_t qemu; /* 0 once it has ended */
-    int qemu_status;
-    int console_pipe, error_pipe, monitor_socket;
-    struct console console, errors, monitor;
-    bool powered_off;
-    uint64_t last_tsc, closing_record[8];
-    double started_at, progress_at;
-    bool shows_progress, progress_is_up;
-    enum verdict verdict;
-    uint64_t samples;
-    struct extension_exit exit;
+    struct serial_pipes pipes;
+    struct qemu_process qemu;
+    struct evidence evidence;
+    enum {
+        PASSING_RECORDS,
+        AWAITING_END,
+        WRITING_CLOSE,
+        FINISHED,
+    } stage;
+    bool files_are_noted, shows_progress, progress_is_up;
+    double started_at, printed_at, progress_at;
 };
 
-static char *pipe_folder;
-
-static char *pipe_path(const char *ending)
+static void show_progress(struct guest *guest, double now)
 {
-    return xasprintf("%s/link%s", pipe_folder, ending);
-}
-
-static void remove_pipes(void)
-{
-    for (int i = 0; pipe_folder && i < 2; i++) {
-        char *path = pipe_path(i ? ".in" : ".out");
-
-        unlink(path);
-        free(path);
-    }
-    if (pipe_folder)
-        rmdir(pipe_folder);
-}
-
-static int make_pipe(const char *ending)
-{
-    char *path = pipe_path(ending);
-    int descriptor = mkfifo(path, 0600) == 0 ? open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1;
-
-    if (descriptor < 0)
-        diag_fail(EX_CANTCREAT, "%s: cannot make a pipe: %m", path);
-    fcntl(descriptor, F_SETPIPE_SZ, PIPE_BYTES);
-    free(path);
-    return descriptor;
-}
-
-/* Named pipes, since a socket backs up after a few hundred of the UART's one-byte writes. */
-static struct feed *open_serial_link(const struct target_request *request)
-{
-    const char *temporary = getenv("TMPDIR");
-
-    pipe_folder = xasprintf("%s/pmckit-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-    if (!mkdtemp(pipe_folder))
-        diag_fail(EX_CANTCREAT, "%s: cannot make a folder: %m", pipe_folder);
-    atexit(remove_pipes);
-    return stream_feed_adopt(make_pipe(".out"), make_pipe(".in"), "the guest's serial link",
-                             &request->link);
+    if (!guest->shows_progress || now - guest->progress_at < PROGRESS_SECONDS)
+        return;
+    fprintf(stderr, "\r%.1f s, %" PRIu64 " samples\x1b[K", now - guest->started_at,
+            guest->evidence.samples);
+    guest->progress_at = now;
+    guest->progress_is_up = true;
 }
 
 static void hide_progress(struct guest *guest)
@@ -102,18 +60,44 @@ static void hide_progress(struct guest *guest)
     guest->progress_is_up = false;
 }
 
-static void conclude(struct guest *guest, enum verdict verdict, double delay)
+static void stop_for(struct guest *guest, enum stop_cause cause)
 {
-    if (guest->verdict)
+    if (guest->evidence.cause || guest->stage > AWAITING_END)
         return;
-    guest->verdict = verdict;
-    guest->feed.stop_time = monotonic_seconds() + delay;
+    guest->evidence.cause = cause;
+    guest->feed.stop_time = monotonic_seconds() + (cause == STOP_EXCEPTION ? DUMP_SECONDS : 0);
+    guest->feed.is_selftest = cause == STOP_SELFTEST_PASSED || cause == STOP_SELFTEST_FAILED;
 }
 
-static void look_for_until(struct guest *guest, const char *text)
+static bool asks_for_selftest(const struct target_request *request)
 {
-    if (guest->request->boot.until && strstr(text, guest->request->boot.until))
-        conclude(guest, VERDICT_UNTIL, 0);
+    const struct word_list *options = &request->measurement.agent_options;
+
+    for (size_t i = 0; i < options->count; i++) {
+        if (strstr(options->words[i], "--selftest"))
+            return true;
+    }
+    return false;
+}
+
+static void read_console(struct guest *guest, const char *text, bool is_whole_line)
+{
+    const char *until = guest->request->boot.until;
+    struct evidence *evidence = &guest->evidence;
+
+    if (until && strstr(text, until))
+        stop_for(guest, STOP_TEXT_SEEN);
+    dead_end_add(&evidence->dead_end, text, is_whole_line);
+    if (evidence->dead_end.kind)
+        stop_for(guest, STOP_DEAD_END);
+    if (!is_whole_line)
+        return;
+    if (exception_dump_add(&evidence->dump, text))
+        stop_for(guest, STOP_EXCEPTION);
+    if (evidence->cause == STOP_EXCEPTION && evidence->dump.is_whole)
+        guest->feed.stop_time = monotonic_seconds();
+    if (strstr(text, "The self-test ") && asks_for_selftest(guest->request))
+        stop_for(guest, strstr(text, "passed") ? STOP_SELFTEST_PASSED : STOP_SELFTEST_FAILED);
 }
 
 static void on_console_line(void *context, const char *text, size_t size)
@@ -121,14 +105,11 @@ static void on_console_line(void *context, const char *text, size_t size)
     struct guest *guest = context;
     const struct feed_options *options = &guest->request->link;
 
-    look_for_until(guest, text);
-    if (strstr(text, "!!!! X64 Exception Type"))
-        conclude(guest, VERDICT_EXCEPTION, DUMP_SECONDS);
+    (void)size;
+    read_console(guest, text, true);
     hide_progress(guest);
-    if (options->console)
-        options->console(options->console_context, text, size);
-    else if (!guest->request->boot.quiet || guest->verdict == VERDICT_EXCEPTION)
-        fprintf(stderr, "%s\n", text);
+    if (options->console || !guest->request->boot.quiet || guest->evidence.cause == STOP_EXCEPTION)
+        console_print(options->console, options->console_context, text);
 }
 
 static void on_error_line(void *context, const char *text, size_t size)
@@ -138,303 +119,244 @@ static void on_error_line(void *context, const char *text, size_t size)
     (void)size;
     if (strstr(text, "KVM internal error") || strstr(text, "KVM: entry failed") ||
         strstr(text, "kvm run failed"))
-        conclude(guest, VERDICT_KVM, 0);
+        stop_for(guest, STOP_KVM_FAILED);
     hide_progress(guest);
     diag_note("%s", text);
 }
 
-/* QEMU exits alike for a power-off and for a triple fault. Its monitor tells them apart. */
-static void on_monitor_line(void *context, const char *text, size_t size)
+static void watch_clock(struct guest *guest, double now)
 {
-    struct guest *guest = context;
+    double timeout = guest->request->boot.timeout, age = now - guest->started_at;
 
-    (void)size;
-    guest->powered_off |= strstr(text, "\"guest-shutdown\"") != NULL;
+    if (now - guest->printed_at > SILENCE_SECONDS)
+        dead_end_note_silence(&guest->evidence.dead_end);
+    if (guest->evidence.dead_end.kind)
+        stop_for(guest, STOP_DEAD_END);
+    if (timeout > 0 && age > timeout)
+        stop_for(guest, STOP_TIMEOUT);
+    if (timeout == 0 && !guest->evidence.has_log && age > AGENT_START_SECONDS)
+        stop_for(guest, STOP_NO_AGENT);
+    show_progress(guest, now);
 }
 
-static void read_text(int descriptor, struct console *console)
+static void lose_qemu(struct guest *guest)
 {
-    uint8_t bytes[16384];
-    ssize_t count = sizeof(bytes);
-
-    for (int reads = 0; reads < 64 && count == sizeof(bytes); reads++) {
-        count = read(descriptor, bytes, sizeof(bytes));
-        for (ssize_t i = 0; i < count; i++)
-            console_add(console, bytes[i]);
-    }
-}
-
-static void end_qemu(struct guest *guest)
-{
-    if (guest->qemu) {
-        kill(guest->qemu, SIGKILL);
-        waitpid(guest->qemu, NULL, 0);
-    }
-    guest->qemu = 0;
     guest->feed.can_request = false;
+    guest->link->operations->drain(guest->link);
 }
 
 static void watch(struct guest *guest)
 {
-    double now = monotonic_seconds(), timeout = guest->request->boot.timeout;
-    bool just_ended =
-        guest->qemu && waitpid(guest->qemu, &guest->qemu_status, WNOHANG) == guest->qemu;
+    struct qemu_process *qemu = &guest->qemu;
+    bool was_running = qemu->pid;
+    double now = monotonic_seconds();
 
-    read_text(guest->console_pipe, &guest->console);
-    read_text(guest->error_pipe, &guest->errors);
-    read_text(guest->monitor_socket, &guest->monitor);
-    look_for_until(guest, guest->console.line);
+    if (guest->feed.stopping && was_running)
+        stop_for(guest, STOP_ASKED);
+    if (qemu_poll(qemu)) {
+        guest->printed_at = now;
+        read_console(guest, qemu->console.lines.line, false);
+    }
+    if (qemu->is_up && !guest->files_are_noted) {
+        guest->files_are_noted = true;
+        qemu_list_files(qemu, guest->request->link.files);
+        serial_pipes_remove(&guest->pipes);
+    }
     guest->feed.status.bytes_received = guest->link->status.bytes_received;
-    if (just_ended) {
-        guest->qemu = 0;
-        guest->feed.can_request = false;
-        guest->link->operations->drain(guest->link);
-    }
-    if (guest->qemu && timeout > 0 && now - guest->started_at > timeout)
-        conclude(guest, VERDICT_TIMEOUT, 0);
-    if (guest->qemu && timeout == 0 && !guest->feed.records &&
-        now - guest->started_at > START_SECONDS)
-        conclude(guest, VERDICT_NO_AGENT, 0);
-    if (guest->shows_progress && now - guest->progress_at > 0.1) {
-        fprintf(stderr, "\r%.1f s, %" PRIu64 " samples\x1b[K", now - guest->started_at,
-                guest->samples);
-        guest->progress_at = now;
-        guest->progress_is_up = true;
-    }
+    if (qemu->pid)
+        watch_clock(guest, now);
+    else if (was_running)
+        lose_qemu(guest);
 }
 
-/* The shared buffer outlives the guest, so the log of one that ended well is whole. */
-static bool write_ending(struct guest *guest, const struct pmclog_header **record)
+static void note_record(struct guest *guest, const struct pmclog_header *record)
 {
-    struct pmclog_header *made = (struct pmclog_header *)guest->closing_record;
-    struct extension_exit exit = {guest->powered_off ? EXIT_POWERED_OFF : EXIT_STOPPED, 0, 0};
+    struct evidence *evidence = &guest->evidence;
 
-    if (!guest->feed.records || qemu_uses_serial(&guest->request->boot) ||
-        !(guest->powered_off || guest->verdict == VERDICT_UNTIL))
-        return false;
-    if (guest->exit.reason)
-        *made = pmclog_make_header(PMCLOG_CLOSE, sizeof(*made), guest->last_tsc);
-    else
-        extension_write(made, EXTENSION_EXIT, &exit, sizeof(exit), guest->last_tsc);
-    *record = made;
-    return true;
+    guest->link->records++;
+    evidence->has_log = true;
+    evidence->samples += record->type == PMCLOG_CALLCHAIN;
+    evidence->log_is_closed = record->type == PMCLOG_CLOSE;
+    if (record->type != PMCLOG_USER_DATA)
+        return;
+
+    const struct extension_writer *writer =
+        extension_payload(record, EXTENSION_WRITER, sizeof(*writer));
+
+    if (writer)
+        evidence->runs_alone = writer->cpu_count == 1 && guest->request->boot.cpus <= 1 &&
+                               !(writer->flags & WRITER_EMULATED_PMU);
+    extension_read_exit(record, &evidence->agent_exit);
+    if (extension_payload(record, EXTENSION_MESSAGE, 0))
+        hide_progress(guest);
+}
+
+static enum feed_state pass_record(struct guest *guest, int timeout_ms,
+                                   const struct pmclog_header **record)
+{
+    enum feed_state state =
+        guest->link->operations->next(guest->link, MIN(timeout_ms, LINK_WAIT_MS), record);
+
+    if (state == FEED_RECORD)
+        note_record(guest, *record);
+    if (state == FEED_END || guest->evidence.log_is_closed) {
+        guest->stage = AWAITING_END;
+        guest->feed.can_request = false;
+        return FEED_IDLE;
+    }
+    if (state == FEED_IDLE || guest->feed.records % RECORDS_PER_WATCH == 0)
+        watch(guest);
+    return state;
+}
+
+static enum feed_state await_end(struct guest *guest, const struct pmclog_header **record)
+{
+    const struct evidence *evidence = &guest->evidence;
+
+    watch(guest);
+    if (guest->qemu.pid && !guest->feed.stopping &&
+        (evidence->cause || outcome_awaits_text(evidence))) {
+        poll(NULL, 0, LINK_WAIT_MS);
+        return FEED_IDLE;
+    }
+
+    struct extension_exit exit = outcome_decide(evidence);
+
+    guest->stage = WRITING_CLOSE;
+    if (!evidence->has_log || memcmp(&exit, &evidence->agent_exit, sizeof(exit)) == 0)
+        return FEED_IDLE;
+    *record = feed_make_exit(&guest->feed, exit);
+    return FEED_RECORD;
+}
+
+static enum feed_state write_close(struct guest *guest, const struct pmclog_header **record)
+{
+    const struct evidence *evidence = &guest->evidence;
+    struct pmclog_header *close = &guest->feed.made.header;
+
+    guest->stage = FINISHED;
+    if (!evidence->has_log || !(evidence->log_is_closed || outcome_closes_log(evidence)))
+        return FEED_END;
+    *close = pmclog_make_header(PMCLOG_CLOSE, sizeof(*close), guest->feed.run.last_tsc);
+    *record = close;
+    return FEED_RECORD;
 }
 
 static enum feed_state next(struct feed *feed, int timeout_ms, const struct pmclog_header **record)
 {
     struct guest *guest = (struct guest *)feed;
-    enum feed_state state =
-        guest->link->operations->next(guest->link, MIN(timeout_ms, LINK_WAIT_MS), record);
 
-    if (state == FEED_END && write_ending(guest, record))
-        state = FEED_RECORD;
-    if (state == FEED_RECORD) {
-        guest->link->records++;
-        guest->last_tsc = MAX(guest->last_tsc, (*record)->tsc);
-        guest->samples += (*record)->type == PMCLOG_CALLCHAIN;
-        extension_read_exit(*record, &guest->exit);
-        if (extension_payload(*record, EXTENSION_MESSAGE, 0))
-            hide_progress(guest);
+    switch (guest->stage) {
+    case PASSING_RECORDS:
+        return pass_record(guest, timeout_ms, record);
+    case AWAITING_END:
+        return await_end(guest, record);
+    case WRITING_CLOSE:
+        return write_close(guest, record);
+    default:
+        return FEED_END;
     }
-
-    if (state != FEED_RECORD || feed->records % RECORDS_PER_WATCH == 0)
-        watch(guest);
-    return state;
 }
 
 static bool has_ended(void *context)
 {
-    const struct guest *guest = context;
-    siginfo_t about = {0};
+    struct guest *guest = context;
 
-    return !guest->qemu ||
-           waitid(P_PID, (id_t)guest->qemu, &about, WEXITED | WNOHANG | WNOWAIT) != 0 ||
-           about.si_pid;
+    watch(guest);
+    return !guest->qemu.pid;
 }
 
 static bool request(struct feed *feed, const char *text, struct control_reply *reply)
 {
     struct guest *guest = (struct guest *)feed;
 
-    return feed->records && guest->link->operations->request(guest->link, text, reply);
+    return guest->evidence.has_log && guest->link->operations->request(guest->link, text, reply);
 }
 
 static void drain(struct feed *feed)
 {
     struct guest *guest = (struct guest *)feed;
 
-    end_qemu(guest);
-    guest->link->operations->drain(guest->link);
-}
-
-static int explain_closed(const struct guest *guest)
-{
-    const char *name = guest->feed.name, *until = guest->request->boot.until;
-
-    if (guest->exit.reason == EXIT_AGENT_ERROR)
-        return EX_UNAVAILABLE;
-    if (guest->exit.status &&
-        (guest->exit.reason == EXIT_RETURNED || guest->exit.reason == EXIT_POWERED_OFF))
-        diag_note("%s: failed with status 0x%" PRIx64, name, guest->exit.status);
-    else if (until && guest->exit.reason != EXIT_DURATION)
-        diag_note("%s: ended before its console showed '%s'", name, until);
-    else
-        return 0;
-    return EX_FAILED;
-}
-
-static int explain(const struct guest *guest)
-{
-    const char *name = guest->feed.name;
-    const char *saved = guest->samples ? "; the samples so far are kept" : "";
-
-    if (feed_signal())
-        diag_note("%s: interrupted%s", name, saved);
-    else if (guest->verdict == VERDICT_UNTIL ||
-             (!guest->verdict && guest->feed.stopping && guest->feed.records))
-        return 0;
-    else if (guest->verdict == VERDICT_TIMEOUT)
-        diag_note("%s: timed out after %g s%s%s", name, guest->request->boot.timeout,
-                  guest->feed.records ? "" : ", before the agent had started", saved);
-    else if (guest->verdict == VERDICT_NO_AGENT)
-        diag_note("%s: the agent has not started after %g s; a kernel must call pmckit_init()",
-                  name, START_SECONDS);
-    else if (guest->verdict == VERDICT_EXCEPTION)
-        diag_note("%s: crashed with the CPU exception shown above%s", name, saved);
-    else if (guest->verdict == VERDICT_KVM)
-        diag_note("%s: KVM cannot run this guest; try --pmu none or --pmu skylake", name);
-    else if (guest->feed.closed)
-        return explain_closed(guest);
-    else if (guest->powered_off && guest->feed.records)
-        diag_note("%s: powered off before the serial link had sent everything; end the run earlier "
-                  "with --until",
-                  name);
-    else if (WIFSIGNALED(guest->qemu_status))
-        diag_note("%s: QEMU died (%s)%s", name, strsignal(WTERMSIG(guest->qemu_status)), saved);
-    else if (guest->feed.records)
-        diag_note("%s: the machine stopped without warning, as after a triple fault%s", name,
-                  saved);
-    else
-        diag_note("%s: QEMU ended with status %d before the agent had started", name,
-                  WEXITSTATUS(guest->qemu_status));
-    return guest->feed.records || guest->verdict || !guest->qemu_status ? EX_FAILED
-                                                                        : EX_UNAVAILABLE;
-}
-
-/* The text that was asked for may come long after ExitBootServices or pmckit_exit(). */
-static void wait_for_until(struct guest *guest)
-{
-    bool may_come = guest->exit.reason == EXIT_BOOT_SERVICES ||
-                    guest->exit.reason == EXIT_STOPPED ||
-                    (guest->exit.reason == EXIT_RETURNED && !guest->exit.status);
-
-    while (guest->request->boot.until && may_come && guest->qemu && !guest->verdict &&
-           !feed_signal()) {
-        usleep(LINK_WAIT_MS * 1000);
-        watch(guest);
-    }
+    watch(guest);
+    qemu_kill(&guest->qemu);
+    lose_qemu(guest);
 }
 
 static int close_guest(struct feed *feed)
 {
     struct guest *guest = (struct guest *)feed;
+    bool has_run = guest->stage > AWAITING_END;
 
-    wait_for_until(guest);
-    end_qemu(guest);
-    guest->shows_progress = false;
-    watch(guest);
-    console_flush(&guest->console);
-    console_flush(&guest->errors);
+    qemu_close(&guest->qemu);
     hide_progress(guest);
+    serial_pipes_remove(&guest->pipes);
 
-    int link_status = guest->link->operations->close(guest->link), status = explain(guest);
+    int link_status = guest->link->operations->close(guest->link);
+    int status = has_run ? outcome_report(&guest->evidence, feed->name) : 0;
 
-    close(guest->console_pipe);
-    close(guest->error_pipe);
-    close(guest->monitor_socket);
     free(guest);
     return status ? status : link_status;
 }
 
-static int open_pipe(int *writing_end)
+/* Fills in the link's part of `channels`. */
+static struct feed *open_link(struct guest *guest, struct qemu_channels *channels,
+                              struct error *error)
 {
-    int ends[2];
+    const struct target_request *request = guest->request;
 
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        diag_fail(EX_OSERR, "cannot make a pipe: %m");
-    fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    fcntl(ends[0], F_SETPIPE_SZ, PIPE_BYTES);
-    *writing_end = ends[1];
-    return ends[0];
-}
+    if (qemu_uses_serial(&request->boot)) {
+        struct feed *link = serial_pipes_open(&guest->pipes, &request->link, error);
 
-static int open_monitor(int *far_end)
-{
-    static const char greeting[] = "{\"execute\": \"qmp_capabilities\"}\n";
-    int ends[2];
-
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0 ||
-        write(ends[0], greeting, strlen(greeting)) < 0)
-        diag_fail(EX_OSERR, "cannot make a socket: %m");
-    *far_end = ends[1];
-    return ends[0];
-}
-
-static void start_qemu(struct guest *guest, const struct qemu_channels *channels)
-{
-    struct qemu_command command = qemu_command_build(guest->request, channels);
-
-    if (guest->request->boot.verbose) {
-        struct output line = {0};
-
-        for (char **word = command.words.items; *word; word++)
-            output_printf(&line, "%s ", *word);
-        diag_note("%.*s", (int)line.used, line.buffer);
-        output_close(&line);
+        channels->link_pipes = guest->pipes.path;
+        return link;
     }
-    guest->qemu = child_start((const char *const *)command.words.items, command.descriptors.items,
-                              (int)command.descriptors.count);
-    qemu_command_free(&command);
+    if (request->link.save_wire)
+        error_set(error, EX_USAGE, "--save-wire needs --link serial");
+    channels->buffer = memory_file(NULL, qemu_buffer_bytes(&request->boot, error), error);
+    return channels->buffer < 0
+               ? NULL
+               : shared_feed_open(channels->buffer, "the guest's shared buffer", error);
 }
 
-struct feed *boot_target(const struct target_request *wanted)
+static struct guest *new_guest(const struct target_request *wanted, struct error *error)
 {
-    static const struct feed_operations operations = {next, request, NULL, drain, close_guest};
+    static const struct feed_operations operations = {next, request, drain, close_guest};
     struct guest *guest = xcalloc(1, sizeof(*guest));
-    struct qemu_channels channels = {.buffer = -1};
-    char *pipes = NULL;
 
     guest->feed = (struct feed){.operations = &operations,
                                 .name = wanted->name ? wanted->name : wanted->boot.disk,
+                                .error = error,
+                                .status.bytes_per_second_limit = wanted->link.baud / 10,
                                 .can_request = true,
                                 .owns_session = true,
                                 .passes_on_signal = true};
-    guest->feed.status.bytes_per_second_limit = wanted->link.baud / 10;
     guest->request = wanted;
-    guest->console = (struct console){.sink = on_console_line, .context = guest};
-    guest->errors = (struct console){.sink = on_error_line, .context = guest};
+    guest->evidence =
+        (struct evidence){.request = wanted, .qemu = &guest->qemu, .dead_end.request = wanted};
+    guest->qemu.console.lines = (struct console){.sink = on_console_line, .context = guest};
+    guest->qemu.errors.lines = (struct console){.sink = on_error_line, .context = guest};
     guest->shows_progress = isatty(STDERR_FILENO) && !wanted->boot.quiet && !wanted->link.console;
-    guest->console_pipe = open_pipe(&channels.console);
-    guest->error_pipe = open_pipe(&channels.errors);
-    guest->monitor = (struct console){.sink = on_monitor_line, .context = guest};
-    guest->monitor_socket = open_monitor(&channels.monitor);
-    feed_catch_signals();
-    if (qemu_uses_serial(&wanted->boot)) {
-        guest->link = open_serial_link(wanted);
-        channels.link_pipes = pipes = pipe_path("");
-    } else if (wanted->link.save_wire) {
-        diag_fail(EX_USAGE, "--save-wire needs --link serial");
-    } else {
-        channels.buffer = memory_file(NULL, qemu_buffer_bytes(&wanted->boot));
-        guest->link = shared_feed_open(channels.buffer, "the guest's shared buffer");
+    return guest;
+}
+
+struct feed *boot_target(const struct target_request *request, struct error *error)
+{
+    struct guest *guest = new_guest(request, error);
+    struct qemu_channels channels = {.buffer = -1};
+
+    interrupt_catch();
+    guest->link = open_link(guest, &channels, error);
+    if (!guest->link) {
+        serial_pipes_remove(&guest->pipes);
+        free(guest);
+        return NULL;
     }
     guest->link->target_is_gone = has_ended;
     guest->link->context = guest;
-    start_qemu(guest, &channels);
-    close(channels.console);
-    close(channels.errors);
-    close(channels.monitor);
-    free(pipes);
-    guest->started_at = monotonic_seconds();
+    if (!qemu_start(&guest->qemu, request, channels, error)) {
+        close_guest(&guest->feed);
+        return NULL;
+    }
+    guest->started_at = guest->printed_at = monotonic_seconds();
     return &guest->feed;
 }

@@ -7,7 +7,6 @@
 
 #include "format/pe.h"
 #include "host/util/memory.h"
-#include "host/util/output.h"
 #include "host/util/paths.h"
 
 enum {
@@ -37,44 +36,53 @@ enum program_kind program_kind(const char *path)
     return kind;
 }
 
-static void put(int descriptor, const void *bytes, size_t size, size_t offset)
+static void put(int descriptor, const void *bytes, size_t size, size_t offset, struct error *error)
 {
     if (pwrite(descriptor, bytes, size, (off_t)offset) != (ssize_t)size)
-        diag_fail(EX_OSERR, "cannot fill a file in memory: %m");
+        error_set(error, EX_OSERR, "cannot fill a file in memory: %m");
 }
 
-int memory_file(const void *bytes, size_t size)
+static int unless_failed(int descriptor, const struct error *error)
+{
+    if (error->status && descriptor >= 0)
+        close(descriptor);
+    return error->status ? -1 : descriptor;
+}
+
+int memory_file(const void *bytes, size_t size, struct error *error)
 {
     int descriptor = memfd_create("pmckit", MFD_CLOEXEC);
 
     if (descriptor < 0 || ftruncate(descriptor, (off_t)size) != 0)
-        diag_fail(EX_OSERR, "cannot make a file in memory: %m");
-    if (bytes)
-        put(descriptor, bytes, size, 0);
-    return descriptor;
+        error_set(error, EX_OSERR, "cannot make a file in memory: %m");
+    else if (bytes)
+        put(descriptor, bytes, size, 0, error);
+    return unless_failed(descriptor, error);
 }
 
-static const uint8_t *read_whole(const char *path, size_t *size)
+static const uint8_t *read_whole(const char *path, size_t *size, struct error *error)
 {
     const uint8_t *bytes = map_file(path, size);
 
     if (!bytes)
-        diag_fail(EX_NOINPUT, "%s: cannot read: %m", path);
+        error_set(error, EX_NOINPUT, "%s: cannot read: %m", path);
     return bytes;
 }
 
-int open_uefi_program(const char *path)
+int open_uefi_program(const char *path, struct error *error)
 {
     size_t size;
-    const uint8_t *bytes = read_whole(path, &size);
+    const uint8_t *bytes = read_whole(path, &size, error);
     struct pe_image pe;
+    int descriptor = -1;
 
-    if (!pe_open(&pe, bytes, size, false) ||
-        pe.header->subsystem - (unsigned)PE_SUBSYSTEM_EFI_APPLICATION > 2)
-        diag_fail(EX_DATAERR, "%s: is not an x86-64 UEFI program", path);
-
-    int descriptor = memory_file(bytes, size);
-
+    if (!bytes)
+        return -1;
+    if (pe_open(&pe, bytes, size, false) &&
+        pe.header->subsystem - (unsigned)PE_SUBSYSTEM_EFI_APPLICATION <= 2)
+        descriptor = memory_file(bytes, size, error);
+    else
+        error_set(error, EX_DATAERR, "%s: is not an x86-64 UEFI program", path);
     unmap_file(bytes, size);
     return descriptor;
 }
@@ -90,7 +98,8 @@ static const uint32_t *multiboot_header(const uint8_t *bytes, size_t size)
     return NULL;
 }
 
-static void narrow_headers(int descriptor, const uint8_t *bytes, size_t size, const char *path)
+static void narrow_headers(int descriptor, const uint8_t *bytes, size_t size, const char *path,
+                           struct error *error)
 {
     const Elf64_Ehdr *wide = (const void *)bytes;
     Elf32_Ehdr header = {.e_type = ET_EXEC,
@@ -103,11 +112,13 @@ static void narrow_headers(int descriptor, const uint8_t *bytes, size_t size, co
                          .e_phnum = wide->e_phnum};
     Elf64_Phdr from;
 
-    if (wide->e_phoff > size || wide->e_phnum > (size - wide->e_phoff) / sizeof(from))
-        diag_fail(EX_DATAERR, "%s: its program headers lie outside the file", path);
+    if (wide->e_phoff > size || wide->e_phnum > (size - wide->e_phoff) / sizeof(from)) {
+        error_set(error, EX_DATAERR, "%s: its program headers lie outside the file", path);
+        return;
+    }
     memcpy(header.e_ident, wide->e_ident, EI_NIDENT);
     header.e_ident[EI_CLASS] = ELFCLASS32;
-    put(descriptor, &header, sizeof(header), 0);
+    put(descriptor, &header, sizeof(header), 0, error);
     for (size_t i = 0; i < wide->e_phnum; i++) {
         memcpy(&from, bytes + wide->e_phoff + i * sizeof(from), sizeof(from));
 
@@ -120,30 +131,35 @@ static void narrow_headers(int descriptor, const uint8_t *bytes, size_t size, co
                          from.p_flags,
                          (Elf32_Word)from.p_align};
 
-        put(descriptor, &to, sizeof(to), size + i * sizeof(to));
+        put(descriptor, &to, sizeof(to), size + i * sizeof(to), error);
     }
 }
 
-int open_kernel(const char *path)
+int open_kernel(const char *path, struct error *error)
 {
     static const uint8_t pvh_note[] = {XEN_ENTRY_NOTE, 0, 0, 0, 'X', 'e', 'n', 0};
     size_t size;
-    const uint8_t *bytes = read_whole(path, &size);
+    const uint8_t *bytes = read_whole(path, &size, error);
+
+    if (!bytes)
+        return -1;
+
     const uint32_t *multiboot = multiboot_header(bytes, size);
 
     if (size < sizeof(Elf64_Ehdr) ||
         (!multiboot && !memmem(bytes, size, pvh_note, sizeof(pvh_note))))
-        diag_fail(EX_DATAERR,
+        error_set(error, EX_DATAERR,
                   "%s: has neither a PVH note nor a multiboot header, so QEMU cannot boot it. "
                   "For a GNU-EFI program, name the .efi file",
                   path);
 
-    int descriptor = memory_file(bytes, size);
+    int descriptor = memory_file(bytes, size, error);
 
-    if (multiboot && !(multiboot[1] & MULTIBOOT_HAS_ADDRESSES) && bytes[EI_CLASS] == ELFCLASS64)
-        narrow_headers(descriptor, bytes, size, path);
+    if (descriptor >= 0 && multiboot && !(multiboot[1] & MULTIBOOT_HAS_ADDRESSES) &&
+        bytes[EI_CLASS] == ELFCLASS64)
+        narrow_headers(descriptor, bytes, size, path, error);
     unmap_file(bytes, size);
-    return descriptor;
+    return unless_failed(descriptor, error);
 }
 
 static const char *find_firmware(void)
@@ -159,41 +175,56 @@ static const char *find_firmware(void)
         if (access(places[i], R_OK) == 0)
             return places[i];
     }
-    diag_fail(EX_UNAVAILABLE, "cannot find OVMF. Install it (Debian: ovmf; Fedora and Arch: "
-                              "edk2-ovmf), or give --firmware FILE");
+    return NULL;
 }
 
 /* Returns the offset of what it has put before `end`. */
-static size_t put_firmware(int descriptor, const char *path, size_t end)
+static size_t put_firmware(int descriptor, const char *path, size_t end, struct error *error)
 {
     size_t size;
-    const uint8_t *bytes = read_whole(path, &size);
+    const uint8_t *bytes = read_whole(path, &size, error);
 
+    if (!bytes)
+        return end;
     if (size % 4096 || size > MIN(end, (size_t)LARGEST_FIRMWARE) ||
-        memcmp(bytes + 40, "_FVH", 4) != 0)
-        diag_fail(EX_DATAERR, "%s: is not an OVMF image", path);
-    put(descriptor, bytes, size, end - size);
+        memcmp(bytes + 40, "_FVH", 4) != 0) {
+        error_set(error, EX_DATAERR, "%s: is not an OVMF image", path);
+    } else {
+        end -= size;
+        put(descriptor, bytes, size, end, error);
+    }
     unmap_file(bytes, size);
-    return end - size;
+    return end;
 }
 
-int open_firmware(const char *path)
+int open_firmware(const char *path, struct file_ledger *files, struct error *error)
 {
-    char *variables = xstrdup(path ? path : find_firmware());
+    path = path ? path : find_firmware();
+    if (!path) {
+        error_set(error, EX_UNAVAILABLE,
+                  "cannot find OVMF. Install it (Debian: ovmf; Fedora and Arch: "
+                  "edk2-ovmf), or give --firmware FILE");
+        return -1;
+    }
+
+    char *variables = xstrdup(path);
     char *code = strstr((char *)lbasename(variables), "CODE");
-    int descriptor = memory_file(NULL, PADDED_FIRMWARE_BYTES);
-    size_t start = put_firmware(descriptor, variables, PADDED_FIRMWARE_BYTES);
+    int descriptor = memory_file(NULL, PADDED_FIRMWARE_BYTES, error);
+    size_t start = put_firmware(descriptor, path, PADDED_FIRMWARE_BYTES, error);
     uint8_t erased[4096];
+
+    ledger_add_input(files, path);
 
     /* A split build's variable store goes just below its code. */
     if (code) {
         memcpy(code, "VARS", sizeof("VARS") - 1);
+        ledger_add_input(files, variables);
         if (access(variables, R_OK) == 0)
-            put_firmware(descriptor, variables, start);
+            put_firmware(descriptor, variables, start, error);
     }
     free(variables);
     memset(erased, 0xFF, sizeof(erased));
     for (size_t offset = 0; offset < 5 * sizeof(erased); offset += sizeof(erased))
-        put(descriptor, erased, sizeof(erased), offset);
-    return descriptor;
+        put(descriptor, erased, sizeof(erased), offset, error);
+    return unless_failed(descriptor, error);
 }

@@ -37,6 +37,7 @@ TEST(each_end_has_its_words_and_its_verdict)
         {{EXIT_INTERRUPTED, 0, 0}, true, "was interrupted"},
         {{EXIT_TEXT_SEEN, 0, 0}, false, "printed the text that was waited for"},
         {{EXIT_NOTHING_TO_BOOT, 0, 0}, true, "had nothing to boot"},
+        {{EXIT_TEXT_MISSED, 0, 0}, true, "ended before the text that was waited for"},
         {{1000, 0, 0}, true, "ended in a way that only a newer pmckit knows"},
     };
 
