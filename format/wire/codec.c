@@ -15,6 +15,7 @@ void codec_put_header(struct frame_writer *writer, const struct codec_header *he
     frame_put_number(writer, header->step, 18);
     frame_put(writer, header->begins_epoch, 1);
     frame_put(writer, header->wish, 2);
+    frame_put(writer, header->lead_bits - 1u, 2);
 }
 
 void codec_get_header(struct frame_reader *reader, enum frame_kind kind,
@@ -30,6 +31,7 @@ void codec_get_header(struct frame_reader *reader, enum frame_kind kind,
     header->is_version_1 = kind == FRAME_RECORDS_1;
     header->begins_epoch = !header->is_version_1 && frame_get(reader, 1);
     header->wish = header->is_version_1 ? RECEIPT_NEVER : (enum receipt_wish)frame_get(reader, 2);
+    header->lead_bits = (uint8_t)(header->is_version_1 ? 1 : 1 + frame_get(reader, 2));
 }
 
 void codec_write_receipt(uint8_t bytes[RECEIPT_BYTES], struct receipt receipt)
@@ -51,52 +53,75 @@ bool codec_get_receipt(struct frame_reader *reader, struct receipt *receipt)
     return !reader->overrun;
 }
 
-void codec_put_item(struct frame_writer *writer, enum codec_item item)
+/* A number below `count`. Unless that is a power of two, the spare codes shorten the lowest. */
+static void put_choice(struct frame_writer *writer, uint32_t choice, uint32_t count)
 {
-    frame_put(writer, (1u << item) - 1, item + (item != ITEM_END));
+    const unsigned bits = codec_id_bits(count);
+    const uint32_t spare = (1u << bits) - count, code = choice + spare;
+
+    if (choice < spare)
+        frame_put(writer, choice, bits - 1);
+    else if (bits)
+        frame_put(writer, code >> 1 | (code & 1) << (bits - 1), bits);
 }
 
-enum codec_item codec_get_item(struct frame_reader *reader, const struct codec_header *header)
+static uint32_t get_choice(struct frame_reader *reader, uint32_t count)
 {
-    static const uint8_t version_1[] = {ITEM_KNOWN_STACK, ITEM_NEW_STACK, ITEM_CONTEXT, ITEM_TIME,
-                                        ITEM_RECORD,      ITEM_IMAGE,     ITEM_END};
-    const unsigned last = header->is_version_1 ? sizeof version_1 - 1 : ITEM_END;
-    unsigned ones = 0;
+    const unsigned bits = codec_id_bits(count);
+    const uint32_t spare = (1u << bits) - count;
 
-    while (ones < last && frame_get(reader, 1))
-        ones++;
-    return header->is_version_1 ? version_1[ones] : ones;
-}
+    if (!bits)
+        return 0;
 
-/* Unless the count of ids is a power of two, that many codes are spare. Each shortens another. */
-static uint32_t spare_codes(uint32_t next_id)
-{
-    return (1u << codec_id_bits(next_id)) - next_id;
+    const uint32_t start = (uint32_t)frame_get(reader, bits - 1);
+
+    return start < spare ? start : (start << 1 | (uint32_t)frame_get(reader, 1)) - spare;
 }
 
 void codec_put_id(struct frame_writer *writer, const struct codec_header *header, uint32_t id)
 {
-    const unsigned bits = codec_id_bits(header->next_id);
-    const uint32_t age = header->next_id - 1 - id, spare = spare_codes(header->next_id);
-
-    if (age < spare)
-        frame_put(writer, age, bits - 1);
-    else if (bits)
-        frame_put(writer, (age + spare) >> 1 | ((age + spare) & 1) << (bits - 1), bits);
+    put_choice(writer, header->next_id - 1 - id, header->next_id);
 }
 
 uint32_t codec_get_id(struct frame_reader *reader, const struct codec_header *header)
 {
-    const unsigned bits = codec_id_bits(header->next_id);
-    const uint32_t spare = spare_codes(header->next_id);
+    if (header->is_version_1)
+        return (uint32_t)frame_get(reader, codec_id_bits(header->next_id));
+    return header->next_id - 1 - get_choice(reader, header->next_id);
+}
 
-    if (header->is_version_1 || !bits)
-        return (uint32_t)frame_get(reader, bits);
+void codec_put_item(struct frame_writer *writer, const struct codec_header *header,
+                    enum codec_item item, uint32_t id)
+{
+    const uint32_t leads = (1u << header->lead_bits) - 1, newest = header->next_id - 1;
+    const unsigned ones = header->lead_bits + item - ITEM_SIBLING;
 
-    const uint32_t start = (uint32_t)frame_get(reader, bits - 1);
+    if (item == ITEM_KNOWN_STACK) {
+        frame_put(writer, (newest - id) % leads, header->lead_bits);
+        put_choice(writer, (newest - id) / leads, newest / leads + 1);
+    } else {
+        frame_put(writer, (1u << ones) - 1, ones + (item != ITEM_END));
+    }
+}
 
-    return header->next_id - 1 -
-           (start < spare ? start : (start << 1 | (uint32_t)frame_get(reader, 1)) - spare);
+enum codec_item codec_get_item(struct frame_reader *reader, const struct codec_header *header,
+                               uint32_t *id)
+{
+    static const uint8_t version_1[] = {ITEM_NEW_STACK, ITEM_CONTEXT, ITEM_TIME,
+                                        ITEM_RECORD,    ITEM_IMAGE,   ITEM_END};
+    const uint32_t leads = (1u << header->lead_bits) - 1, newest = header->next_id - 1;
+    const uint32_t lead = (uint32_t)frame_get(reader, header->lead_bits);
+    const unsigned most = header->is_version_1 ? sizeof version_1 - 1 : ITEM_END - ITEM_SIBLING;
+    unsigned ones = 0;
+
+    if (lead < leads) {
+        *id = header->is_version_1 ? codec_get_id(reader, header)
+                                   : newest - lead - leads * get_choice(reader, newest / leads + 1);
+        return ITEM_KNOWN_STACK;
+    }
+    while (ones < most && frame_get(reader, 1))
+        ones++;
+    return header->is_version_1 ? version_1[ones] : ITEM_SIBLING + ones;
 }
 
 /*

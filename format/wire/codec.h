@@ -11,13 +11,18 @@
 
 enum {
     CODEC_MAX_ENTRIES = 1 << 15,
+    CODEC_MOST_LEAD_BITS = 4,
     CODEC_COUNT_BITS = 0,   /* the base width of a count of new entries */
     CODEC_OFFSET_BITS = 6,  /* of a difference between addresses */
     CODEC_SIBLING_BITS = 5, /* of one between leaves that have the same parent */
     CODEC_TIME_SHIFT = 8,   /* a sample's time is corrected in units of this power of two */
 };
 
-/* An item starts with as many 1 bits as its number, and all but the last then have a 0. */
+/*
+ * An item starts with the header's `lead_bits` bits. Unless all are 1, they begin the id of a known
+ * stack. Any other item has a further 1 bit for each place past ITEM_SIBLING, and all but the last
+ * then have a 0.
+ */
 enum codec_item {
     ITEM_KNOWN_STACK,
     ITEM_SIBLING, /* a known stack with another leaf */
@@ -39,11 +44,7 @@ enum context_field {
     CONTEXT_FIELDS,
 };
 
-/*
- * An epoch is short, so that a reader who joins late or misses a frame is soon in step again. A
- * reader who can answer sends receipts instead. One that says "in step" lets the epoch go on for
- * another term, and one that says "out of step" ends it. With no receipts it ends after its term.
- */
+/* When the sender wants a receipt. format/wire/term.h says what for. */
 enum receipt_wish {
     RECEIPT_NEVER, /* the sender does not read the line, and a console may */
     RECEIPT_IF_OUT_OF_STEP,
@@ -73,6 +74,7 @@ struct codec_header {
     uint64_t samples; /* in all earlier frames */
     uint64_t time;
     uint64_t step;     /* from one sample to the next, unless an ITEM_TIME says otherwise */
+    uint8_t lead_bits; /* from 1 to CODEC_MOST_LEAD_BITS: more where most stacks are known */
     bool is_version_1; /* from the frame's kind */
     bool begins_epoch;
     enum receipt_wish wish;
@@ -82,8 +84,11 @@ void codec_put_header(struct frame_writer *writer, const struct codec_header *he
 void codec_get_header(struct frame_reader *reader, enum frame_kind kind,
                       struct codec_header *header);
 
-void codec_put_item(struct frame_writer *writer, enum codec_item item);
-enum codec_item codec_get_item(struct frame_reader *reader, const struct codec_header *header);
+/* `id` is that of an ITEM_KNOWN_STACK, which is then whole. One that is read may be too large. */
+void codec_put_item(struct frame_writer *writer, const struct codec_header *header,
+                    enum codec_item item, uint32_t id);
+enum codec_item codec_get_item(struct frame_reader *reader, const struct codec_header *header,
+                               uint32_t *id);
 
 /* Any id that has been given out; 0 is the empty stack. The latest ones are a bit shorter. */
 void codec_put_id(struct frame_writer *writer, const struct codec_header *header, uint32_t id);

@@ -106,11 +106,13 @@ static bool get_new_entries(struct decoder *decoder, struct frame_reader *reader
     return true;
 }
 
-/* Gives the id of a sample's stack. False if the item is malformed. */
+/* Gives the id of a sample's stack, which a known one has already. False if the item is malformed.
+ */
 static bool get_stack(struct decoder *decoder, struct frame_reader *reader, enum codec_item item,
                       uint32_t *id)
 {
-    *id = codec_get_id(reader, &decoder->header);
+    if (item != ITEM_KNOWN_STACK)
+        *id = codec_get_id(reader, &decoder->header);
     if (*id >= decoder->header.next_id)
         return false;
     if (item == ITEM_NEW_STACK)
@@ -145,10 +147,9 @@ static bool is_declared(const struct decoder *decoder, uint32_t pmcid)
 }
 
 static bool get_sample(struct decoder *decoder, struct frame_reader *reader, enum codec_item item,
-                       const uint32_t context[CONTEXT_FIELDS])
+                       uint32_t id, const uint32_t context[CONTEXT_FIELDS])
 {
     struct pmclog_callchain *sample = (struct pmclog_callchain *)decoder->record;
-    uint32_t id;
 
     if (!get_stack(decoder, reader, item, &id) || reader->overrun)
         return false;
@@ -231,6 +232,7 @@ bool decoder_add_frame(struct decoder *decoder, enum frame_kind kind, struct fra
     uint32_t context[CONTEXT_FIELDS] = {0};
     struct codec_header header;
     enum codec_item item;
+    uint32_t id = 0;
     bool sound = true;
 
     codec_get_header(reader, kind, &header);
@@ -239,7 +241,8 @@ bool decoder_add_frame(struct decoder *decoder, enum frame_kind kind, struct fra
     if (!catch_up(decoder, &header))
         return true;
     decoder->history = (struct record_history){0};
-    while (sound && !decoder->closed && (item = codec_get_item(reader, &header)) != ITEM_END) {
+    while (sound && !decoder->closed &&
+           (item = codec_get_item(reader, &decoder->header, &id)) != ITEM_END) {
         if (item == ITEM_CONTEXT)
             get_context(reader, context);
         else if (item == ITEM_TIME)
@@ -247,7 +250,7 @@ bool decoder_add_frame(struct decoder *decoder, enum frame_kind kind, struct fra
         else if (item == ITEM_RECORD || item == ITEM_IMAGE)
             sound = get_record(decoder, reader, item == ITEM_IMAGE);
         else
-            sound = get_sample(decoder, reader, item, context);
+            sound = get_sample(decoder, reader, item, id, context);
         sound &= !reader->overrun;
     }
     report_losses(decoder);

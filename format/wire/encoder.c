@@ -1,10 +1,10 @@
 #include "format/wire/encoder.h"
 
 enum {
-    FRAME_FULL_BYTES = 400, /* a frame ends with the item that passes this */
+    FRAME_FULL_BYTES = 400,       /* a frame ends with the item that passes this */
+    CLEAN_FRAME_FULL_BYTES = 800, /* or this, on a line that has lost nothing */
     SAMPLES_FOR_A_STEP = 8,
     REPEAT_BUDGET_BYTES = 2048,
-    TERM_TENTHS = 14, /* of a second */
     ENTRY_BYTES = sizeof(struct encoder_entry) + 3 * sizeof(uint16_t),
 };
 
@@ -24,7 +24,8 @@ void encoder_init(struct encoder *encoder, void *memory, size_t size, uint32_t b
     while (capacity < CODEC_MAX_ENTRIES && capacity * 2 * ENTRY_BYTES <= room - room / 4)
         capacity *= 2;
     __builtin_memset(encoder, 0, sizeof *encoder);
-    encoder->term_byte_limit = baud / 10 * TERM_TENTHS / 10;
+    encoder->baud = baud;
+    term_set_rates(&encoder->term, baud, 0);
     encoder->epoch_is_over = true;
     encoder->capacity = capacity;
     encoder->entries = memory;
@@ -39,64 +40,64 @@ struct encoded encoder_flush(struct encoder *encoder)
 {
     if (!encoder->frame_is_open)
         return (struct encoded){0};
-    codec_put_item(&encoder->writer, ITEM_END);
+    codec_put_item(&encoder->writer, &encoder->header, ITEM_END, 0);
 
     const uint32_t length = frame_end(&encoder->writer);
 
     encoder->frame_is_open = false;
-    encoder->term_bytes += length;
+    encoder->term.bytes += length;
     encoder->header.frame++;
     encoder->header.begins_epoch = false;
     return (struct encoded){encoder->frame, length, encoder->closing ? 2 : 1, false};
-}
-
-static bool quarters_have_passed(const struct encoder *encoder, uint64_t ticks, uint32_t quarters)
-{
-    return encoder->tsc_hz &&
-           (int64_t)ticks > (int64_t)(encoder->tsc_hz * TERM_TENTHS * quarters / 40);
-}
-
-/* Whether so many quarters of the term have passed, in bytes or in time. */
-static bool term_has_run(const struct encoder *encoder, uint64_t now, uint32_t quarters)
-{
-    return encoder->term_bytes >= encoder->term_byte_limit / 4 * quarters ||
-           quarters_have_passed(encoder, now - encoder->term_start, quarters);
 }
 
 void encoder_hear(struct encoder *encoder, struct frame_reader *reader)
 {
     struct receipt receipt;
 
-    if (!codec_get_receipt(reader, &receipt) || receipt.session != encoder->header.session ||
-        receipt.epoch != (uint8_t)encoder->header.epoch)
-        return;
-    encoder->reader_is_out_of_step |= !receipt.in_step;
-    if (encoder->reader_is_out_of_step)
-        return;
-    encoder->term_start = encoder->last_sample_time;
-    encoder->term_bytes = 0;
+    if (codec_get_receipt(reader, &receipt) && receipt.session == encoder->header.session &&
+        receipt.epoch == (uint8_t)encoder->header.epoch)
+        term_hear(&encoder->term, receipt.in_step, encoder->last_sample_time);
 }
 
 static enum receipt_wish receipt_wish(const struct encoder *encoder)
 {
     if (!encoder->listens || encoder->closing)
         return RECEIPT_NEVER;
-    return term_has_run(encoder, encoder->last_sample_time, 1) ? RECEIPT_NOW
-                                                               : RECEIPT_IF_OUT_OF_STEP;
+    return term_needs_receipt(&encoder->term, encoder->last_sample_time) ? RECEIPT_NOW
+                                                                         : RECEIPT_IF_OUT_OF_STEP;
 }
 
-static struct frame_writer *begin_item(struct encoder *encoder, enum codec_item item)
+/* One more for each halving of the last frame's share of items that were not known stacks. */
+static uint8_t best_lead_bits(const struct encoder *encoder)
+{
+    uint8_t bits = 1;
+
+    while (bits < CODEC_MOST_LEAD_BITS && encoder->other_items << bits < encoder->known_items)
+        bits++;
+    return bits;
+}
+
+static struct frame_writer *open_frame(struct encoder *encoder)
 {
     if (!encoder->frame_is_open) {
         encoder->header.wish = receipt_wish(encoder);
+        encoder->header.lead_bits = encoder->header.begins_epoch ? 1 : best_lead_bits(encoder);
         frame_begin(&encoder->writer, encoder->frame, FRAME_RECORDS);
         codec_put_header(&encoder->writer, &encoder->header);
         __builtin_memset(encoder->context, 0, sizeof encoder->context);
         encoder->history = (struct record_history){0};
+        encoder->known_items = encoder->other_items = 0;
         encoder->frame_step = encoder->header.step;
         encoder->frame_is_open = true;
     }
-    codec_put_item(&encoder->writer, item);
+    return &encoder->writer;
+}
+
+static struct frame_writer *begin_item(struct encoder *encoder, enum codec_item item)
+{
+    codec_put_item(open_frame(encoder), &encoder->header, item, 0);
+    encoder->other_items++;
     return &encoder->writer;
 }
 
@@ -116,14 +117,13 @@ static void begin_repeating(struct encoder *encoder, uint64_t now)
 
 static void begin_epoch(struct encoder *encoder, uint64_t now)
 {
-    __builtin_memset(encoder->by_path, 0, 3 * sizeof(uint16_t) * encoder->capacity);
     encoder->entries[0] = (struct encoder_entry){0};
     encoder->header.epoch++;
     encoder->header.next_id = 1;
-    encoder->image_count = encoder->last_depth = encoder->term_bytes = 0;
-    encoder->term_start = now;
     encoder->header.begins_epoch = true;
-    encoder->epoch_is_over = encoder->reader_is_out_of_step = false;
+    encoder->image_count = encoder->last_depth = 0;
+    encoder->epoch_is_over = false;
+    term_begin_epoch(&encoder->term, now);
     begin_repeating(encoder, now);
 }
 
@@ -154,9 +154,22 @@ static uint32_t hash(uint32_t parent, uint64_t address)
     return (uint32_t)((address ^ (uint64_t)parent << 33) * UINT64_C(0x9E3779B97F4A7C15) >> 40);
 }
 
-static uint16_t *path_bucket(const struct encoder *encoder, uint32_t parent, uint64_t address)
+static uint16_t *bucket_of(const struct encoder *encoder, uint32_t parent, uint64_t address)
 {
     return &encoder->by_path[hash(parent, address) & (encoder->capacity - 1)];
+}
+
+/* Empties the bucket first, if its id is left from an earlier epoch. */
+static uint16_t *path_bucket(const struct encoder *encoder, uint32_t parent, uint64_t address)
+{
+    uint16_t *bucket = bucket_of(encoder, parent, address);
+    const struct encoder_entry *first =
+        &encoder->entries[*bucket < encoder->header.next_id ? *bucket : 0];
+
+    if (first == encoder->entries || first->image == *bucket ||
+        bucket_of(encoder, first->parent, first->address) != bucket)
+        *bucket = 0;
+    return bucket;
 }
 
 static uint16_t *hint(const struct encoder *encoder, const struct encoder_entry *entry,
@@ -302,9 +315,13 @@ static bool put_sibling(struct encoder *encoder, uint64_t address)
 
     for (unsigned i = HINTS_OF_ANY_PARENT; i < HINTS; i++) {
         const uint16_t id = *hint(encoder, &entry, i);
+
+        if (!id || id >= encoder->header.next_id)
+            continue;
+
         const struct encoder_entry *sibling = &encoder->entries[id];
 
-        if (id && sibling->parent == entry.parent && sibling->image == entry.image) {
+        if (sibling->parent == entry.parent && sibling->image == entry.image) {
             codec_put_id(begin_item(encoder, ITEM_SIBLING), &encoder->header, id);
             frame_put_number(&encoder->writer, zigzag(address - sibling->address),
                              CODEC_SIBLING_BITS);
@@ -321,15 +338,15 @@ static void put_stack(struct encoder *encoder, const struct pmclog_callchain *sa
     const uint32_t known = encoder->last_depth;
     uint32_t reference = known ? encoder->last_path[known - 1] : 0;
 
+    if (known == depth) {
+        codec_put_item(open_frame(encoder), &encoder->header, ITEM_KNOWN_STACK, reference);
+        encoder->known_items++;
+        return;
+    }
     if (known + 1 == depth && put_sibling(encoder, sample->frames[0]))
         return;
-
-    struct frame_writer *writer =
-        begin_item(encoder, known == depth ? ITEM_KNOWN_STACK : ITEM_NEW_STACK);
-
-    codec_put_id(writer, &encoder->header, reference);
-    if (known < depth)
-        frame_put_number(writer, depth - known - 1, CODEC_COUNT_BITS);
+    codec_put_id(begin_item(encoder, ITEM_NEW_STACK), &encoder->header, reference);
+    frame_put_number(&encoder->writer, depth - known - 1, CODEC_COUNT_BITS);
     for (uint32_t level = known; level < depth; level++) {
         struct encoder_entry entry = new_entry(encoder, level, sample->frames[depth - 1 - level]);
 
@@ -388,9 +405,7 @@ static void learn_step(struct encoder *encoder, uint64_t now)
 
 static bool epoch_must_end(const struct encoder *encoder, uint64_t now, uint32_t depth)
 {
-    /* A quarter of a term at the least, or a noisy line would carry nothing but new tables. */
-    return encoder->epoch_is_over ||
-           term_has_run(encoder, now, encoder->reader_is_out_of_step ? 1 : 4) ||
+    return encoder->epoch_is_over || term_is_over(&encoder->term, now) ||
            encoder->header.next_id + depth + ENCODER_IMAGES - encoder->image_count >
                encoder->capacity;
 }
@@ -401,8 +416,8 @@ static bool add_sample(struct encoder *encoder, const struct pmclog_callchain *s
     const uint32_t depth = (uint32_t)pmclog_frame_count(sample);
 
     /* The turns go on however long the epoch lasts. */
-    if (encoder->repeat_skip && !encoder->repeating &&
-        quarters_have_passed(encoder, sample->header.tsc - encoder->repeat_time, 4))
+    if (encoder->repeat_skip && !encoder->repeating && encoder->term.ticks &&
+        (int64_t)(sample->header.tsc - encoder->repeat_time) > (int64_t)encoder->term.ticks)
         begin_repeating(encoder, sample->header.tsc);
     if (encoder->repeating) {
         repeat_next(encoder);
@@ -430,7 +445,8 @@ static void begin_session(struct encoder *encoder, const struct pmclog_initializ
         (struct codec_header){.session = (uint32_t)(unique * UINT64_C(0x9E3779B97F4A7C15) >> 40),
                               .time = record->header.tsc};
     encoder->catalog.used = encoder->catalog.sent = 0;
-    encoder->tsc_hz = record->tsc_hz >> 40 ? 0 : record->tsc_hz;
+    encoder->last_sample_time = record->header.tsc;
+    term_set_rates(&encoder->term, encoder->baud, record->tsc_hz);
     encoder->closing = encoder->from_agent = false;
     begin_epoch(encoder, record->header.tsc);
     encoder->repeating = false;
@@ -459,9 +475,11 @@ struct encoded encoder_add(struct encoder *encoder, const struct pmclog_header *
     const bool is_sample = record->type == PMCLOG_CALLCHAIN && record->length % 8 == 0;
     const bool new_epoch =
         is_sample && epoch_must_end(encoder, record->tsc, (uint32_t)pmclog_frame_count(sample));
+    const bool may_not_fit =
+        encoder->writer.length >= FRAME_FULL_BYTES && record->length > PMCLOG_MAX_RECORD / 2;
     bool taken = true;
 
-    if (encoder->frame_is_open && (new_epoch || record->type == PMCLOG_INITIALIZE))
+    if (encoder->frame_is_open && (new_epoch || may_not_fit || record->type == PMCLOG_INITIALIZE))
         return encoder_flush(encoder);
     if (record->type == PMCLOG_INITIALIZE)
         begin_session(encoder, (const struct pmclog_initialize *)record);
@@ -473,9 +491,11 @@ struct encoded encoder_add(struct encoder *encoder, const struct pmclog_header *
         add_record(encoder, record);
 
     struct encoded result = {0};
+    const uint32_t full =
+        encoder->term.reader == READER_IN_STEP ? CLEAN_FRAME_FULL_BYTES : FRAME_FULL_BYTES;
 
     /* The step changes only between frames, and until it is known each sample needs its time. */
-    if (encoder->writer.length >= FRAME_FULL_BYTES || record->type == PMCLOG_CLOSE ||
+    if (encoder->writer.length >= full || record->type == PMCLOG_CLOSE ||
         (is_sample && taken && encoder->header.samples == SAMPLES_FOR_A_STEP))
         result = encoder_flush(encoder);
     result.taken = taken;

@@ -3,6 +3,7 @@
 #define FORMAT_WIRE_ENCODER_H
 
 #include "format/wire/record.h"
+#include "format/wire/term.h"
 
 enum {
     ENCODER_MIN_MEMORY = 40 * 1024,
@@ -24,14 +25,14 @@ struct encoder {
     bool closing; /* the session's last frames are sent twice, as nothing follows to mend them */
     uint32_t context[CONTEXT_FIELDS];
     struct record_history history;
+    uint32_t known_items, other_items; /* in this frame */
     uint64_t frame_step;
     uint64_t last_sample_time;
 
-    /* A term begins with each epoch and each receipt. */
-    uint64_t tsc_hz, term_start;
-    uint32_t term_bytes, term_byte_limit;
+    struct term term;
+    uint32_t baud;
     bool listens; /* set by the owner, if it passes FRAME_RECEIPT frames to encoder_hear() */
-    bool reader_is_out_of_step, epoch_is_over;
+    bool epoch_is_over;
 
     bool repeating; /* the standing records, up to `repeat_budget` bytes of the optional ones */
     uint32_t repeat_offset, repeat_skip, repeat_seen, repeat_budget;
@@ -46,14 +47,16 @@ struct encoder {
 
     uint32_t capacity; /* of entries; a power of two */
     struct encoder_entry *entries;
-    uint16_t *by_path; /* as many buckets */
-    uint16_t *hints;   /* twice as many: an entry that may lie near an address */
+
+    /* Neither index is cleared for a new epoch, so what it holds is checked. */
+    uint16_t *by_path; /* a bucket for each entry */
+    uint16_t *hints;   /* two for each: one that may lie near an address */
     uint16_t last_path[PMCLOG_MAX_FRAMES];
     uint32_t last_depth;
     uint8_t *frame;
 };
 
-/* `memory` is aligned to 8. A term lasts for at most 1.4 s of a line at `baud`. */
+/* `memory` is aligned to 8. */
 void encoder_init(struct encoder *encoder, void *memory, size_t size, uint32_t baud);
 
 /* A finished frame, valid until the next call. */

@@ -9,14 +9,14 @@ enum {
 };
 
 /* CRC-32 as zlib computes it, a nibble at a time: the agent cannot link zlib. */
-static uint32_t checksum(const uint8_t *bytes, uint32_t size)
+static uint32_t checksum(uint32_t so_far, const uint8_t *bytes, uint32_t size)
 {
 #define CRC_BIT(value)    ((value) >> 1 ^ (1 & (value) ? 0xEDB88320u : 0))
 #define CRC_NIBBLE(value) CRC_BIT(CRC_BIT(CRC_BIT(CRC_BIT(value))))
 #define CRC_FOUR(first)                                                                            \
     CRC_NIBBLE(first), CRC_NIBBLE((first) + 1), CRC_NIBBLE((first) + 2), CRC_NIBBLE((first) + 3)
     static const uint32_t table[16] = {CRC_FOUR(0u), CRC_FOUR(4u), CRC_FOUR(8u), CRC_FOUR(12u)};
-    uint32_t crc = UINT32_MAX;
+    uint32_t crc = ~so_far;
 
     while (size--) {
         crc ^= *bytes++;
@@ -40,6 +40,7 @@ void frame_put(struct frame_writer *writer, uint64_t value, unsigned bits)
 
         writer->bytes[writer->length++] =
             (uint8_t)(TOP_BIT | writer->pending | value << writer->pending_count);
+        writer->check = checksum(writer->check, writer->bytes + writer->length - 1, 1);
         value >>= taken;
         bits -= taken;
         writer->pending = writer->pending_count = 0;
@@ -73,7 +74,7 @@ uint32_t frame_end(struct frame_writer *writer)
 {
     if (writer->pending_count)
         frame_put(writer, 0, BYTE_BITS - writer->pending_count);
-    frame_put(writer, checksum(writer->bytes + 1, writer->length - 1), CHECK_BYTES * BYTE_BITS);
+    frame_put(writer, writer->check, CHECK_BYTES * BYTE_BITS);
     writer->bytes[writer->length++] = FRAME_CLOSE;
     return writer->length;
 }
@@ -118,7 +119,7 @@ static enum frame_event check_frame(const struct frame_receiver *receiver,
     struct frame_reader check = {.next = receiver->bytes + size,
                                  .end = receiver->bytes + receiver->length};
 
-    if (frame_get(&check, CHECK_BYTES * BYTE_BITS) != checksum(receiver->bytes, size))
+    if (frame_get(&check, CHECK_BYTES * BYTE_BITS) != checksum(0, receiver->bytes, size))
         return FRAME_DAMAGED;
     *reader = (struct frame_reader){.next = receiver->bytes, .end = receiver->bytes + size};
     return FRAME_WHOLE;

@@ -31,6 +31,7 @@ struct frame_writer {
     uint8_t *bytes;
     uint32_t length;
     uint32_t pending, pending_count; /* bits that do not fill a byte yet */
+    uint32_t check;                  /* so far, which keeps frame_end() short */
 };
 
 void frame_begin(struct frame_writer *writer, uint8_t *bytes, enum frame_kind kind);

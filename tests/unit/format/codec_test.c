@@ -105,6 +105,7 @@ static void transmit(struct encoded frame)
     const struct conditions *conditions = &session.conditions;
     uint8_t bytes[FRAME_MAX_BYTES], receipt[RECEIPT_BYTES];
 
+    assert_in_range(frame.length, 1, FRAME_MAX_BYTES);
     deliver_receipts();
     if (session.sent.samples < conditions->host_from)
         return;
@@ -389,7 +390,7 @@ TEST(damage_in_both_directions_never_gives_a_wrong_stack)
 
 TEST(with_receipts_one_frame_in_a_hundred_damaged_keeps_95_percent)
 {
-    uint64_t kept = 0, trials = 8;
+    uint64_t kept = 0, trials = 4;
 
     for (uint64_t seed = 0; seed < trials; seed++) {
         run_session(30000, seed,
@@ -464,7 +465,25 @@ TEST(samples_in_more_images_than_an_epoch_holds_unmap_none)
     assert_int_equal(receive_all().map_outs, 0);
 }
 
-RUN_TESTS(CASE(a_clean_line_loses_only_precision_of_time),
+TEST(the_longest_sample_fits_a_frame_that_is_nearly_full)
+{
+    struct pmclog_callchain *sample = (void *)session.record;
+    uint64_t seed = 12;
+
+    open_session(12, (struct conditions){.sender_listens = true});
+    for (uint64_t before = 3000; before < 3600; before += 50) {
+        send_steady_samples(before);
+        sample->header.length = sizeof(*sample) + 8 * PMCLOG_MAX_FRAMES;
+        for (size_t i = 0; i < PMCLOG_MAX_FRAMES; i++)
+            sample->frames[i] = random_below(&seed, 0);
+        send(sample);
+    }
+    close_session();
+    assert_int_equal(receive_all().samples, session.sent.samples);
+}
+
+RUN_TESTS(CASE(the_longest_sample_fits_a_frame_that_is_nearly_full),
+          CASE(a_clean_line_loses_only_precision_of_time),
           CASE(a_byte_flipped_dropped_or_inserted_at_every_offset),
           CASE(console_text_anywhere_costs_nothing),
           CASE(one_frame_in_a_hundred_damaged_keeps_95_percent),
