@@ -1,29 +1,21 @@
 /*
  * A source of samples and counts: the PMU or a timer. It owns the registers; the sampler owns the
- * policy. Each CPU has a state of its own, and every operation runs on that CPU.
+ * policy. Each CPU has a state of its own. `configure` and `share` may run on any CPU, while the
+ * source is stopped and the agent's lock is held; the rest run on that CPU.
  *
  *     probe, then any number of times: configure, (start, [interrupt, resume]..., stop)...
  *
- * All but probe may be called from the NMI handler, so they must not fault. An NMI can arrive at
- * any point of any of them, and `interrupt` is called for every NMI once probe has begun.
+ * All but probe may be called from the NMI handler, so they must not fault or wait. An NMI can
+ * arrive at any point of any of them, and `interrupt` is called for every NMI once probe has begun.
  */
 #ifndef DRIVERS_SOURCE_H
 #define DRIVERS_SOURCE_H
 
-#include "arch/x86_64/apic.h"
 #include "format/extension.h"
 #include "format/message.h"
 
 struct event_spec;
-
-/* What a source needs to know about the CPU that it runs on. It outlives the source's state. */
-struct source_platform {
-    struct apic apic;
-    uint32_t cpu;          /* 0 for the first CPU */
-    uint64_t tsc_hz;       /* measured, or else a guess on the high side: for time limits */
-    uintptr_t mmio_offset; /* a device's address here, less its physical address */
-    uint64_t hpet_address; /* physical; 0 if there is none */
-};
+struct source_platform;
 
 /* One event on one CPU. The sampler keeps the array alive from configure to the last stop. */
 struct source_counter {
@@ -31,6 +23,7 @@ struct source_counter {
     bool sampled;         /* else it is only counted */
     uint64_t min_period;  /* set by configure */
     uint64_t max_period;  /* set by configure */
+    uint64_t per_second;  /* set by configure: about how many events; 0 if the program decides */
     uint64_t next_period; /* set by the sampler, within those, before start and before resume */
 };
 
@@ -64,14 +57,17 @@ struct source_ops {
     bool (*configure)(void *state, struct source_counter *counters, uint32_t count,
                       struct message *why);
 
+    /* Switch on what all CPUs use, for a whole session, or put it back. NULL if there is none. */
+    void (*share)(void *state, bool in_use);
+
     /* Save what will be changed, and run. Counts go on from the last stop, even after an INIT. */
     void (*start)(void *state);
 
     /* The NMI handler's first step. Returns bit i for each counters[i] that is due a sample. */
     uint32_t (*interrupt)(void *state);
 
-    /* Its last step, always, with the result of `interrupt`: arm those counters again. */
-    void (*resume)(void *state, uint32_t due);
+    /* Its last step, always: arm those counters again. */
+    void (*resume)(void *state);
 
     /* Events so far. Calling it also guards against wrap-around and revives a lost interrupt. */
     uint64_t (*read)(void *state, uint32_t index);

@@ -2,7 +2,7 @@
  * The control channel. A request is a line of text, and none of them holds an address:
  *
  *     status CPU       describe that CPU and its counts; CPU 0 also brings all counts up to date
- *     start OPTIONS    the session options of agent/options.h
+ *     start OPTIONS    the session options of agent/core/options.h
  *     stop
  */
 #ifndef FORMAT_CONTROL_H

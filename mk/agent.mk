@@ -1,13 +1,15 @@
 # The agent: as a UEFI launcher, a resident driver and its option ROM, and a library.
 
-AGENT_CORE := $(call sources,arch drivers format) $(wildcard agent/*.c)
+NO_SERIAL := agent/machine/no_serial.c
+AGENT_CORE := $(filter-out $(NO_SERIAL),$(call sources,arch drivers format $(addprefix agent/,core log link machine)))
 UEFI_ENTRIES := $(addprefix agent/uefi/,launcher.c selftest.c driver.c shell_command.c)
 UEFI_PORT := $(filter-out $(UEFI_ENTRIES),$(wildcard agent/uefi/*.c))
 
-PRODUCTS += $(addprefix $(LIB)/,pmckit.efi pmckit-driver.efi pmckit-driver.rom libpmckit.a pmckit.ld)
+PRODUCTS += $(addprefix $(LIB)/,pmckit.efi pmckit-driver.efi pmckit-driver.rom libpmckit.a \
+	libpmckit-noserial.a pmckit.ld)
 
 # Only the path that every sample takes is built for speed.
-AGENT_HOT := agent/sampler.c drivers/pmu/counting.c drivers/timer/hpet.c format/code_identity.c \
+AGENT_HOT := agent/machine/handler.c drivers/pmu/counting.c drivers/timer/hpet.c format/code_identity.c \
 	arch/x86_64/unwind/unwind.c
 AGENT_COLD := $(filter-out $(AGENT_HOT),$(call sources,agent arch drivers format))
 $(foreach flavour,efi library,$(call objects,$(flavour),$(AGENT_COLD))): OPTIMIZE := -Os
@@ -31,13 +33,16 @@ $(eval $(call flavour,library))
 
 API_NAMES := $(shell grep -oP '^[a-z][a-z ]*[ *]\Kpmckit_\w+(?=\x28)' include/pmckit.h)
 
-$(BUILD)/pmckit.o: $(call objects,library,$(AGENT_CORE) $(wildcard agent/baremetal/*.c)) linker/library.ld \
-		$$(call flags,LD OBJCOPY API_NAMES)
+LIBRARY_SOURCES := $(AGENT_CORE) $(wildcard agent/baremetal/*.c)
+
+$(BUILD)/pmckit.o: $(call objects,library,$(LIBRARY_SOURCES))
+$(BUILD)/pmckit-noserial.o: $(call objects,library,$(LIBRARY_SOURCES:agent/machine/serial.c=$(NO_SERIAL)))
+$(BUILD)/pmckit.o $(BUILD)/pmckit-noserial.o: linker/library.ld $$(call flags,LD OBJCOPY API_NAMES)
 	$(Q)$(LD) -r --gc-sections $(API_NAMES:%=-u %) -T linker/library.ld -o $@ $(filter %.o,$^)
 	$(Q)$(OBJCOPY) $(API_NAMES:%=--keep-global-symbol=%) $@
 	@$(save_flags)
 
-$(LIB)/libpmckit.a: $(BUILD)/pmckit.o
+$(LIB)/lib%.a: $(BUILD)/%.o
 	@mkdir -p $(@D)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 

@@ -9,7 +9,7 @@ $(eval $(call flavour,fuzz))
 $(BUILD)/obj/fuzz/%: override CC := clang
 
 $(BUILD)/libfuzz.a: $(call objects,fuzz,$(filter-out host/cli/main.c host/plugins/%,$(HOST_SOURCES)) \
-	agent/options.c $(wildcard arch/x86_64/unwind/*.c))
+	agent/core/options.c $(wildcard arch/x86_64/unwind/*.c))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
 # Plugins register themselves, so nothing would draw them out of an archive.

@@ -44,6 +44,6 @@ FULL_INPUTS += $(DOWNLOADS)/debs/refind
 # A build of the agent that logs a copy of each sampled stack, for tests/tools/check_stacks.
 COPYING := $(BUILD)/tests/copying
 FULL_INPUTS += $(COPYING)/pmckit.efi $(COPYING)/pmckit-driver.rom
-$(COPYING)/%.so: EFI_LINK_FLAGS := --wrap=nmi_handle
+$(COPYING)/%.so: EFI_LINK_FLAGS := --wrap=machine_handle_nmi
 $(COPYING)/pmckit.so: $(BUILD)/obj/efi/tests/full/copies/stack_copy.o $(LAUNCHER_INPUTS)
 $(COPYING)/pmckit-driver.so: $(BUILD)/obj/efi/tests/full/copies/stack_copy.o $(DRIVER_INPUTS)

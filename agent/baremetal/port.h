@@ -1,40 +1,30 @@
-/* The port for a program that links the agent and declares its own code and stacks. */
+/* The port for a program that links the agent, and declares its own code and stacks. */
 #ifndef AGENT_BAREMETAL_PORT_H
 #define AGENT_BAREMETAL_PORT_H
 
-#include "agent/agent.h"
-#include "pmckit.h"
+#include "agent/baremetal/space.h"
+#include "agent/machine/machine.h"
 
-enum {
-    PORT_IMAGES = 64,
-    PORT_STACKS = MAX_CPUS + 64
+struct library {
+    struct machine machine;
+    struct declared_space declared;
+    uint32_t next_cpu;       /* the lock's */
+    atomic_bool ready;       /* calls may be made */
+    atomic_bool takes_nmis;  /* from the kernel's own handler */
+    atomic_uint nmis_inside; /* of those, on all CPUs */
 };
 
-struct port {
-    bool has_agent; /* NMIs may be served */
-    bool ready;     /* calls may be made */
-    bool own_nmi_handler;
-    uint32_t next_cpu;
-    struct message error;
-    struct unwind_space space;
-    struct address_range code[PORT_IMAGES];
-    struct stack_range stacks[PORT_STACKS];
-};
+/* The calls of pmckit.h have no argument that could carry it. */
+extern struct library library;
 
-extern struct port port;
+/* Sets the agent up, with no CPU attached. */
+bool library_open(const struct pmckit_config *config, const struct setup_options *options,
+                  struct message *why);
 
-/* Clears the last error and returns where the next goes; or NULL if the agent is not there. */
-struct message *port_begin_call(void);
+/* Returns this CPU, attached, or NULL. */
+struct cpu *library_attach(struct pmckit_range stack, struct message *why);
 
-/* As agent_options_parse, but every word must be an option. */
-bool port_parse(struct span text, struct session_options *wanted, struct setup_options *setup,
-                struct message *why);
-
-struct stack_range port_stack_range(struct pmckit_range stack);
-
-/* Callers hold the agent's lock. */
-bool port_add_code(struct pmckit_range code, struct message *why);
-void port_remove_code(struct pmckit_range code);
-bool port_add_stack(struct pmckit_range stack, struct message *why);
+/* For a kernel with its own handler. False if the NMI is not ours. */
+bool library_handle_nmi(unsigned cpu, const struct pmckit_registers *registers);
 
 #endif

@@ -1,5 +1,7 @@
 /* The resident driver: it profiles whatever runs from its load to ExitBootServices. */
+#include "agent/core/agent.h"
 #include "agent/uefi/port.h"
+#include "agent/uefi/shell_command.h"
 
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system);
 
@@ -25,17 +27,15 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
     firmware_init(image, system);
 
     const bool parsed = agent_options_parse(&built_in, &line.session, &line.setup, &why) &&
-                        port_read_command_line(&line, &why);
+                        command_line_read(&line, &why);
+    struct agent *agent =
+        parsed || line.from_qemu ? port_open(&line, PORT_RESIDENT, parsed ? &why : &ignored) : NULL;
 
-    if ((parsed || line.from_qemu) && port_open(&line, PORT_RESIDENT, parsed ? &why : &ignored) &&
-        parsed) {
-        const bool has_reader = agent.setup.buffer || agent.link || line.setup.link == LINK_FILE;
-
-        if (line.setup.idle || !has_reader || agent_start(&line.session, &why)) {
-            firmware.loaded->Unload = unload;
-            shell_command_install();
-            return EFI_SUCCESS;
-        }
+    if (parsed && agent &&
+        (line.setup.idle || !port_has_reader() || agent_start(agent, &line.session, &why))) {
+        firmware.loaded->Unload = unload;
+        shell_command_install(agent);
+        return EFI_SUCCESS;
     }
     port_report_failure(&why, EFI_UNSUPPORTED);
     port_close(EXIT_AGENT_ERROR, EFI_UNSUPPORTED);

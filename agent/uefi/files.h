@@ -17,13 +17,4 @@ enum {
 /* Reads pmckit.cfg, in UTF-8 or UTF-16, without its comments. With none, the text is empty. */
 bool read_options_file(char *text, uint32_t size, struct message *why);
 
-/* The log as a file. An existing one is kept as NAME.old. */
-bool file_log_open(struct span name, struct message *why);
-
-/* With `all`, whatever has been recorded; otherwise only once the buffer is filling up. */
-void file_log_write(bool all);
-
-/* False if any write failed. */
-bool file_log_close(struct message *why);
-
 #endif

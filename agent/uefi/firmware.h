@@ -4,7 +4,9 @@
 
 #include <efi.h>
 
-#include "agent/agent.h"
+#include "format/extension.h"
+#include "format/message.h"
+#include "format/scan.h"
 
 #define GUID(...) (&(EFI_GUID)__VA_ARGS__)
 
@@ -41,13 +43,5 @@ void firmware_print(const char *text);
 /* Between UTF-16 and UTF-8. Both cut the result to fit, add a NUL and return its length. */
 size_t narrow(char *text, size_t size, const CHAR16 *wide, size_t wide_count);
 size_t widen(CHAR16 *wide, size_t wide_count, struct span text);
-
-/* tables.c */
-uint64_t firmware_hpet_address(void);
-void firmware_console_port(struct uart_address *address);
-int64_t firmware_wall_seconds(void);
-
-/* All of RAM, and the boot processor's stack. */
-const struct unwind_space *firmware_unwind_space(void);
 
 #endif

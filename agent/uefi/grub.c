@@ -1,8 +1,7 @@
-/*
- * GRUB loads its modules itself, and lists them in grub_dl_head. Its PE file has no symbols, so the
- * list is found by its shape: a word of GRUB's data that points to a well-formed module.
- */
-#include "agent/uefi/images.h"
+#include "agent/uefi/grub.h"
+
+#include "agent/core/images.h"
+#include "agent/uefi/tables.h"
 
 enum {
     MOST_MODULES = 320,
@@ -57,11 +56,11 @@ void grub_consider(const struct pe_image *image)
     }
 }
 
-static void remove_unseen(void)
+static void remove_unseen(struct agent *agent)
 {
     for (struct known *known = grub.known + grub.known_count; known-- > grub.known;) {
         if (!known->seen) {
-            agent_remove_image(known->start, known->end);
+            agent_remove_image(agent, (struct address_range){known->start, known->end});
             *known = grub.known[--grub.known_count];
         }
     }
@@ -69,10 +68,10 @@ static void remove_unseen(void)
         grub.known[i].seen = false;
 }
 
-void grub_forget(uint64_t base)
+void grub_forget(struct agent *agent, uint64_t base)
 {
     if (grub.data && base == grub.base) {
-        remove_unseen();
+        remove_unseen(agent);
         grub.data = grub.head = NULL;
     }
 }
@@ -125,7 +124,7 @@ static const struct segment *code_of(const struct module_tail *tail)
     return code && is_readable(code->address, code->size) ? code : NULL;
 }
 
-static void announce(uint64_t module, const struct module_tail *tail)
+static void announce(struct agent *agent, uint64_t module, const struct module_tail *tail)
 {
     const struct segment *code = code_of(tail);
     struct image_record record;
@@ -137,7 +136,7 @@ static void announce(uint64_t module, const struct module_tail *tail)
     image_record_from_code(&record, (const void *)code->address, (uint32_t)code->size, 0,
                            (uint32_t)code->size);
     image_record_set_text(&record, NULL, path.text);
-    agent_add_image(&record);
+    agent_add_image(agent, &record);
     grub.known[grub.known_count++] =
         (struct known){module, code->address, code->address + code->size, false};
 }
@@ -152,7 +151,7 @@ static struct known *find_known(uint64_t module, const struct module_tail *tail)
 }
 
 /* GRUB was interrupted anywhere, so each link is checked before it is followed. */
-static void visit_modules(bool announcing)
+static void visit_modules(struct agent *agent, bool announcing)
 {
     const struct module_tail *tail;
     uint64_t module = *grub.head;
@@ -163,12 +162,12 @@ static void visit_modules(bool announcing)
         if (known)
             known->seen = !announcing;
         else if (announcing)
-            announce(module, tail);
+            announce(agent, module, tail);
         module = tail->next;
     }
 }
 
-void grub_scan(void)
+void grub_scan(struct agent *agent)
 {
     for (const uint64_t *word = grub.data; word && !grub.head && word < grub.data_end; word++) {
         if (*word > UINT16_MAX && !(*word >> 40) && as_module(*word))
@@ -176,9 +175,9 @@ void grub_scan(void)
     }
     if (!grub.head || !is_readable((uintptr_t)grub.head, sizeof *grub.head))
         return;
-    visit_modules(false);
-    remove_unseen();
-    visit_modules(true);
+    visit_modules(agent, false);
+    remove_unseen(agent);
+    visit_modules(agent, true);
 }
 
 /* GRUB's entry stores both arguments, aligns rsp with no copy, and makes its last call. */

@@ -1,5 +1,10 @@
 #include "agent/uefi/images.h"
 
+#include "agent/core/images.h"
+#include "agent/uefi/firmware.h"
+#include "agent/uefi/grub.h"
+#include "agent/uefi/tables.h"
+
 #define FIRMWARE_VOLUME_GUID                                                                       \
     {                                                                                              \
         0x220E73B6, 0x6BDB, 0x4413,                                                                \
@@ -13,7 +18,6 @@ enum {
     MOST_PATH_NODES = 64,
     FIRMWARE_FILE_NODE = 6,
     SECTION_USER_INTERFACE = 0x15,
-    PAGE = 4096,
 };
 
 struct firmware_volume {
@@ -33,17 +37,6 @@ static struct watched {
 static uint32_t watched_count;
 static EFI_EVENT load_event;
 static void *registration;
-
-bool is_readable(uint64_t address, uint64_t size)
-{
-    struct space_view view = {.space = agent.setup.space};
-
-    for (uint64_t page = address & -(uint64_t)PAGE; page < address + size; page += PAGE) {
-        if (!space_has_code(&view, page, PAGE))
-            return false;
-    }
-    return address && address + size > address;
-}
 
 static void name_firmware_file(const EFI_LOADED_IMAGE *loaded, const void *unaligned,
                                struct message *name)
@@ -85,7 +78,7 @@ static void find_name(const EFI_LOADED_IMAGE *loaded, struct message *name, stru
     }
 }
 
-static void announce(const EFI_LOADED_IMAGE *loaded)
+static void announce(struct agent *agent, const EFI_LOADED_IMAGE *loaded)
 {
     struct message name = {0}, path = {0};
     struct image_record record;
@@ -99,7 +92,7 @@ static void announce(const EFI_LOADED_IMAGE *loaded)
     else
         find_name(loaded, &name, &path);
     pe_describe(&record, loaded->ImageBase, size, name.text, path.text);
-    agent_add_image(&record);
+    agent_add_image(agent, &record);
     if (pe_open(&pe, loaded->ImageBase, size, true))
         grub_consider(&pe);
 }
@@ -110,7 +103,7 @@ static const EFI_LOADED_IMAGE *loaded_image(EFI_HANDLE handle)
 }
 
 /* The held samples go between the new images and the ends of the old ones: they may need both. */
-void images_rescan(void)
+void images_rescan(struct agent *agent)
 {
     for (struct watched *image = watched; image < watched + watched_count; image++) {
         const EFI_LOADED_IMAGE *loaded = loaded_image(image->handle);
@@ -121,42 +114,43 @@ void images_rescan(void)
             /* shim writes its second stage over its own entry, and is still on the stack. */
             image->base = (uintptr_t)loaded->ImageBase;
             image->size = loaded->ImageSize;
-            announce(loaded);
+            announce(agent, loaded);
         }
     }
-    grub_scan();
-    agent_release_held();
+    grub_scan(agent);
+    agent_release_held(agent);
     for (struct watched *image = watched + watched_count; image-- > watched;) {
         if (!image->is_gone)
             continue;
-        grub_forget(image->base);
+        grub_forget(agent, image->base);
         if (image->size)
-            agent_remove_image(image->base, image->base + image->size);
+            agent_remove_image(agent,
+                               (struct address_range){image->base, image->base + image->size});
         *image = watched[--watched_count];
     }
 }
 
 /* The firmware may give a new image the handle of one that has gone. */
-static void forget_handle(EFI_HANDLE handle)
+static void forget_handle(struct agent *agent, EFI_HANDLE handle)
 {
     for (struct watched *image = watched + watched_count; image-- > watched;) {
         if (image->handle == handle) {
-            grub_forget(image->base);
+            grub_forget(agent, image->base);
             *image = watched[--watched_count];
         }
     }
 }
 
-static void add_image(EFI_HANDLE handle, bool is_new)
+static void add_image(struct agent *agent, EFI_HANDLE handle, bool is_new)
 {
     const EFI_LOADED_IMAGE *loaded = loaded_image(handle);
 
     if (!loaded)
         return;
-    forget_handle(handle);
+    forget_handle(agent, handle);
     if (is_new)
-        images_rescan();
-    announce(loaded);
+        images_rescan(agent);
+    announce(agent, loaded);
     if ((is_new || loaded->ImageCodeType == EfiLoaderCode) && watched_count < MOST_WATCHED)
         watched[watched_count++] =
             (struct watched){handle, (uintptr_t)loaded->ImageBase, loaded->ImageSize, false};
@@ -173,21 +167,21 @@ static EFI_HANDLE next_new_handle(void)
                : handle;
 }
 
-static EFIAPI void on_load(EFI_EVENT event, void *context)
+static EFIAPI void on_load(EFI_EVENT event, void *agent)
 {
-    (void)event, (void)context;
+    (void)event;
     for (EFI_HANDLE handle; (handle = next_new_handle());)
-        add_image(handle, true);
+        add_image(agent, handle, true);
 }
 
-bool images_watch(struct message *why)
+bool images_watch(struct agent *agent, struct message *why)
 {
     EFI_BOOT_SERVICES *boot = firmware.boot;
     EFI_GUID guid = EFI_LOADED_IMAGE_PROTOCOL_GUID;
     EFI_HANDLE *handles;
     UINTN count;
 
-    if (EFI_ERROR(boot->CreateEvent(EVT_NOTIFY_SIGNAL, TPL_NOTIFY, on_load, NULL, &load_event)) ||
+    if (EFI_ERROR(boot->CreateEvent(EVT_NOTIFY_SIGNAL, TPL_NOTIFY, on_load, agent, &load_event)) ||
         EFI_ERROR(boot->RegisterProtocolNotify(&guid, load_event, &registration)) ||
         EFI_ERROR(boot->LocateHandleBuffer(ByProtocol, &guid, NULL, &count, &handles)))
         return message_add(why, "the firmware does not report loaded images");
@@ -196,7 +190,7 @@ bool images_watch(struct message *why)
     while (next_new_handle())
         continue;
     for (UINTN i = 0; i < count; i++)
-        add_image(handles[i], false);
+        add_image(agent, handles[i], false);
     boot->FreePool(handles);
     return true;
 }

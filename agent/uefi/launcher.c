@@ -1,7 +1,9 @@
 /* pmckit.efi: profiles one program from its entry to its exit. */
-#include "agent/platform.h"
+#include "agent/core/agent.h"
 #include "agent/uefi/files.h"
 #include "agent/uefi/port.h"
+#include "agent/uefi/selftest.h"
+#include "drivers/qemu/devices.h"
 
 #include <efishell.h>
 
@@ -119,7 +121,8 @@ static void pass_arguments(EFI_HANDLE program, struct span text)
     }
 }
 
-static EFI_STATUS launch(const struct command_line *line, struct span name, struct message *why)
+static EFI_STATUS launch(struct agent *agent, const struct command_line *line, struct span name,
+                         struct message *why)
 {
     EFI_HANDLE program = NULL;
     EFI_STATUS status = load(name, line->from_qemu, &program);
@@ -128,7 +131,7 @@ static EFI_STATUS launch(const struct command_line *line, struct span name, stru
         message_add(why, "cannot load %.*s: %s", SPAN_ARGS(name), load_failure(status));
         return status;
     }
-    if (!line->setup.idle && !agent_start(&line->session, why)) {
+    if (!line->setup.idle && !agent_start(agent, &line->session, why)) {
         firmware.boot->UnloadImage(program);
         return EFI_UNSUPPORTED;
     }
@@ -151,7 +154,7 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
 
     firmware_init(image, system);
 
-    const bool parsed = port_read_command_line(&line, &why);
+    const bool parsed = command_line_read(&line, &why);
     struct span rest = line.rest;
 
     if (parsed && line.setup.selftest) {
@@ -160,10 +163,13 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
         firmware_print(usage);
         status = line.setup.help ? EFI_SUCCESS : status;
     } else {
-        if (!parsed && line.from_qemu)
-            port_open(&line, PORT_LAUNCHER, &ignored);
-        if (parsed && port_open(&line, PORT_LAUNCHER, &why))
-            status = launch(&line, name, &why);
+        /* Even after bad options, `pmckit run` gets a log that says what is wrong with them. */
+        struct agent *agent = parsed || line.from_qemu
+                                  ? port_open(&line, PORT_LAUNCHER, parsed ? &why : &ignored)
+                                  : NULL;
+
+        if (parsed && agent)
+            status = launch(agent, &line, name, &why);
         if (why.length)
             port_report_failure(&why, status);
         port_close(EXIT_RETURNED, status);

@@ -1,173 +1,86 @@
 #include "agent/uefi/port.h"
 
-#include <efishell.h>
-
-#include "agent/platform.h"
-#include "agent/session.h"
-#include "agent/uefi/files.h"
+#include "agent/core/agent.h"
+#include "agent/core/images.h"
+#include "agent/link/file.h"
+#include "agent/machine/machine.h"
+#include "agent/uefi/endings.h"
+#include "agent/uefi/grub.h"
 #include "agent/uefi/images.h"
+#include "agent/uefi/log_file.h"
 #include "agent/uefi/processors.h"
+#include "agent/uefi/tables.h"
+#include "arch/x86_64/hw.h"
 
 enum {
     MIB = 1 << 20,
     POLL_100_NS = 100000,
     FILE_POLL_100_NS = 1000000,
-    RECORDS_PER_POLL = 256,
-    POLLS_PER_READ = 100,
-    WORK_PER_POLL = 25 * UNWIND_SAMPLE_WORK,
     STALL_US = 10000,
 };
 
 static struct {
+    struct machine machine;
     void *memory;
-    bool has_agent, running, writes_file;
-    EFI_EVENT poll, file_poll, exit_event;
-    EFI_EXIT_BOOT_SERVICES exit_boot_services;
-    EFI_RESET_SYSTEM reset_system;
+    bool running;
+    struct log_file log;
+    EFI_EVENT poll, file_poll;
 } port;
 
-/* The Shell and most boot loaders put the program's own name first. */
-static struct span without_own_name(struct span text)
-{
-    struct span rest = text, word;
-
-    if (!span_next_word(&rest, &word))
-        return rest;
-
-    const bool in_shell =
-        firmware_protocol(firmware.image, GUID(EFI_SHELL_PARAMETERS_PROTOCOL_GUID));
-    const size_t length = sizeof "pmckit.efi" - 1;
-
-    return in_shell ||
-                   (word.length >= length &&
-                    span_is((struct span){word.text + word.length - length, length}, "pmckit.efi"))
-               ? rest
-               : text;
-}
-
-bool port_read_command_line(struct command_line *line, struct message *why)
-{
-    static char text[2 * OPTIONS_FILE_BYTES]; /* UTF-8 can be longer than UTF-16 */
-    struct span probe, word;
-
-    narrow(text, sizeof text, firmware.loaded->LoadOptions,
-           firmware.loaded->LoadOptions ? firmware.loaded->LoadOptionsSize / 2 : 0);
-    probe = line->rest = without_own_name(span_of(text));
-
-    /* A boot entry's optional data may be any bytes. */
-    if (!span_next_word(&probe, &word) || (uint8_t)word.text[0] > 'z') {
-        line->rest = fw_cfg_options(text, sizeof text);
-        line->from_qemu = line->rest.length;
-        if (!line->from_qemu && !read_options_file(text, sizeof text, why))
-            return false;
-        line->rest = span_of(text);
-    }
-    return agent_options_parse(&line->rest, &line->session, &line->setup, why);
-}
+static struct agent *const agent = &port.machine.agent;
 
 static EFIAPI void poll(EFI_EVENT event, void *context)
 {
-    static uint32_t polls;
-
     (void)event, (void)context;
-    if (!port.running)
-        return;
-    agent_catch_up(agent.cpus[0], WORK_PER_POLL);
-    if (agent.cpus[0]->holding && !agent.cpus[0]->may_release)
-        images_rescan();
-    if (++polls % POLLS_PER_READ == 0)
-        cpu_obey(agent.cpus[0], REQUEST_READ);
-    agent_serve(RECORDS_PER_POLL, true);
+    if (port.running)
+        agent_poll(agent);
 }
 
 static EFIAPI void poll_file(EFI_EVENT event, void *context)
 {
     (void)event, (void)context;
-    file_log_write(false);
-}
-
-static void unhook(void)
-{
-    EFI_RUNTIME_SERVICES *runtime = firmware.system->RuntimeServices;
-
-    processors_unhook();
-    if (port.exit_boot_services) {
-        firmware.boot->ExitBootServices = port.exit_boot_services;
-        firmware_seal(&firmware.boot->Hdr);
-    }
-    if (port.reset_system) {
-        runtime->ResetSystem = port.reset_system;
-        firmware_seal(&runtime->Hdr);
-    }
+    if (port.running)
+        agent_store(agent, false);
 }
 
 /* It allocates nothing, so it can run inside ExitBootServices. */
 static void stop(enum exit_reason reason, uint64_t status)
 {
-    if (!port.running)
-        return;
     port.running = false;
-    unhook();
-    agent_shutdown(reason, status);
+    processors_unhook();
+    endings_unhook(reason);
+    agent_shut_down(agent, reason, status);
 }
 
-static void finish(enum exit_reason reason, uint64_t status)
+static void close_file(void)
 {
     struct message why = {0};
 
-    if (port.running) {
-        const EFI_TPL level = firmware.boot->RaiseTPL(TPL_HIGH_LEVEL);
-
-        firmware.boot->RestoreTPL(level > TPL_NOTIFY ? level : TPL_NOTIFY);
-        if (level <= TPL_NOTIFY && agent.cpus[0]->holding) {
-            agent.cpus[0]->recording = false; /* the search is no part of the program */
-            agent_catch_up(agent.cpus[0], POSTPONED_MOST_WORK);
-            images_rescan();
-        }
-        stop(reason, status);
-        firmware.boot->RestoreTPL(level);
-        port.writes_file &= level <= TPL_CALLBACK;
-    }
-    if (port.file_poll)
-        firmware.boot->SetTimer(port.file_poll, TimerCancel, 0);
-    if (port.writes_file && !file_log_close(&why))
+    if (port.log.file && !log_file_close(&port.log, &why))
         firmware_printf("pmckit: %s\n", why.text);
-    port.writes_file = false;
 }
 
-static EFIAPI void on_exit_boot_services(EFI_EVENT event, void *context)
+static void finish(enum exit_reason reason, uint64_t status, bool may_use_firmware)
 {
-    (void)event, (void)context;
-    stop(EXIT_BOOT_SERVICES, 0);
-}
+    if (!port.running)
+        return;
+    if (!may_use_firmware) {
+        stop(reason, status);
+        return;
+    }
 
-static UINTN map_key(void)
-{
-    static uint8_t map[64 * 1024];
-    UINTN size = sizeof map, key = 0, step;
-    UINT32 version;
+    /* At TPL_NOTIFY, the poll cannot come in between. */
+    const EFI_TPL level = firmware.boot->RaiseTPL(TPL_HIGH_LEVEL);
 
-    firmware.boot->GetMemoryMap(&size, (void *)map, &key, &step, &version);
-    return key;
-}
-
-/*
- * Writing the file changes the memory map, but only in memory that the caller is about to get
- * anyway. So a key that was good is replaced by the new one, as not every loader tries again.
- */
-static EFIAPI EFI_STATUS write_file_and_exit(EFI_HANDLE image, UINTN key)
-{
-    const bool was_current = key == map_key();
-
-    finish(EXIT_BOOT_SERVICES, 0);
-    return port.exit_boot_services(image, was_current ? map_key() : key);
-}
-
-static EFIAPI EFI_STATUS finish_and_reset(EFI_RESET_TYPE type, EFI_STATUS status, UINTN size,
-                                          CHAR16 *data)
-{
-    finish(type == EfiResetShutdown ? EXIT_POWERED_OFF : EXIT_RESET, status);
-    return port.reset_system(type, status, size, data);
+    firmware.boot->RestoreTPL(level > TPL_NOTIFY ? level : TPL_NOTIFY);
+    if (level <= TPL_NOTIFY)
+        agent_poll_last(agent);
+    stop(reason, status);
+    firmware.boot->RestoreTPL(level);
+    if (level <= TPL_CALLBACK) {
+        port_write_file();
+        close_file();
+    }
 }
 
 static bool start_timer(EFI_EVENT *event, EFI_TPL level, EFI_EVENT_NOTIFY notify, uint64_t period)
@@ -179,96 +92,112 @@ static bool start_timer(EFI_EVENT *event, EFI_TPL level, EFI_EVENT_NOTIFY notify
 
 static bool hook(struct message *why)
 {
-    EFI_RUNTIME_SERVICES *runtime = firmware.system->RuntimeServices;
-
-    if (EFI_ERROR(firmware.boot->CreateEvent(EVT_SIGNAL_EXIT_BOOT_SERVICES, TPL_NOTIFY,
-                                             on_exit_boot_services, NULL, &port.exit_event)) ||
-        !start_timer(&port.poll, TPL_NOTIFY, poll, POLL_100_NS) ||
-        (port.writes_file &&
-         !start_timer(&port.file_poll, TPL_CALLBACK, poll_file, FILE_POLL_100_NS)))
+    if (!start_timer(&port.poll, TPL_NOTIFY, poll, POLL_100_NS) ||
+        (port.log.file &&
+         !start_timer(&port.file_poll, TPL_CALLBACK, poll_file, FILE_POLL_100_NS)) ||
+        !endings_watch(finish, port.log.file))
         return message_add(why, "the firmware refused to create an event");
-    processors_hook();
-    port.reset_system = runtime->ResetSystem;
-    runtime->ResetSystem = finish_and_reset;
-    firmware_seal(&runtime->Hdr);
-    if (port.writes_file) {
-        port.exit_boot_services = firmware.boot->ExitBootServices;
-        firmware.boot->ExitBootServices = write_file_and_exit;
-        firmware_seal(&firmware.boot->Hdr);
-    }
+    processors_hook(agent);
     return true;
 }
 
-static uint64_t find_tsc_hz(uint64_t hpet_address)
+static uint64_t find_tsc_hz(void)
 {
-    const uint64_t hz = measure_tsc(hpet_address, 0), start = hw_rdtsc();
+    const uint64_t hz = machine_measure_tsc(&port.machine), start = hw_rdtsc();
 
     if (hz || EFI_ERROR(firmware.boot->Stall(STALL_US)))
         return hz;
     return (hw_rdtsc() - start) * (1000000 / STALL_US);
 }
 
+static bool choose_link(const struct setup_options *options, enum port_form form,
+                        struct agent_setup *setup, struct message *why)
+{
+    static const struct setup_options no_link = {.link = LINK_FILE};
+
+    if (!machine_choose_link(&port.machine, form == PORT_SELFTEST ? &no_link : options, setup, why))
+        return false;
+    if (form == PORT_SELFTEST || setup->buffer || setup->link.transport.ops ||
+        (form == PORT_RESIDENT && options->link != LINK_FILE))
+        return true;
+    setup->link.ops = &file_link_ops;
+    return log_file_open(&port.log, options->file.length ? options->file : span_of("pmckit.pmclog"),
+                         &setup->link.transport, why);
+}
+
 static bool open_agent(const struct setup_options *options, enum port_form form,
                        struct message *why)
 {
-    struct serial_settings serial = {0};
+    static const struct port_ops ops = {processors_take_nmis, machine_remove_gate, images_rescan};
+    struct unwind_space *space = firmware_unwind_space();
     struct agent_setup setup = {
+        .port = &ops,
+        .space = space,
         .cpu_count = processors_count(),
-        .hpet_address = firmware_hpet_address(),
         .wall_seconds = firmware_wall_seconds(),
         .writer_flags = form == PORT_RESIDENT ? WRITER_WHOLE_BOOT : 0,
-        .holds_new_code = true,
     };
 
-    firmware_console_port(&serial.address);
-    if (form != PORT_SELFTEST && !choose_link(options, &setup, &serial, why))
+    space->is_root_call = grub_is_entry_call;
+    port.machine.hpet_address = firmware_hpet_address();
+    firmware_console_port(&port.machine.console);
+    setup.tsc_hz = find_tsc_hz();
+    if (!choose_link(options, form, &setup, why))
         return false;
-    port.writes_file =
-        options->link == LINK_FILE || (form == PORT_LAUNCHER && !setup.buffer && !setup.serial);
-    if (port.writes_file &&
-        !file_log_open(options->file.length ? options->file : span_of("pmckit.pmclog"), why))
-        return port.writes_file = false;
-    setup.memory_size = (size_t)(port.writes_file ? 24 : 2) * MIB +
+
+    /* A file is written seldom, so its records need room to wait in. */
+    const size_t size = (size_t)(port.log.file ? 24 : 2) * MIB +
                         setup.cpu_count * ((size_t)MIB + (setup.buffer ? 0 : options->ring_size));
-    setup.memory = port.memory = firmware_allocate(setup.memory_size);
-    if (!port.memory)
-        return message_add(why, "the firmware cannot spare %lu bytes", setup.memory_size);
-    setup.space = firmware_unwind_space();
-    setup.tsc_hz = find_tsc_hz(setup.hpet_address);
-    return agent_init(&setup, why);
+
+    setup.memory = port.memory = firmware_allocate(size);
+    setup.memory_size = size;
+    if (machine_init(&port.machine, &setup, why))
+        return true;
+    if (!port.memory) {
+        *why = (struct message){0};
+        message_add(why, "the firmware cannot spare %lu bytes", size);
+    }
+    return false;
 }
 
-bool port_open(const struct command_line *line, enum port_form form, struct message *why)
+struct agent *port_open(const struct command_line *line, enum port_form form, struct message *why)
 {
-    port.has_agent = port.running = open_agent(&line->setup, form, why);
-    return port.running && cpu_attach(agent.cpus[0], (struct attachment){0}, why) &&
-           (form == PORT_SELFTEST || images_watch(why)) && hook(why);
+    port.running = open_agent(&line->setup, form, why);
+    return port.running && agent_attach(agent->cpus[0], why) &&
+                   (form == PORT_SELFTEST || images_watch(agent, why)) && hook(why)
+               ? agent
+               : NULL;
+}
+
+bool port_has_reader(void)
+{
+    return agent->setup.buffer || agent->setup.link.transport.ops;
+}
+
+void port_write_file(void)
+{
+    if (port.log.file)
+        agent_store(agent, true);
 }
 
 void port_report_failure(const struct message *why, EFI_STATUS status)
 {
     firmware_printf("pmckit: %s\n", why->text);
-    if (!port.running)
-        return;
-
-    const uint64_t flags = agent_lock();
-
-    session_report_failure(why, status);
-    agent_unlock(flags);
+    if (port.running)
+        agent_fail(agent, why, status);
 }
 
 void port_close(enum exit_reason reason, uint64_t status)
 {
-    const EFI_EVENT events[] = {port.poll, port.file_poll, port.exit_event};
-
-    port.writes_file &= port.has_agent;
-    finish(reason, status);
+    finish(reason, status, true);
+    close_file();
     images_unwatch();
     processors_release();
-    for (size_t i = 0; i < sizeof events / sizeof *events; i++) {
-        if (events[i])
-            firmware.boot->CloseEvent(events[i]);
-    }
+    endings_release();
+    if (port.poll)
+        firmware.boot->CloseEvent(port.poll);
+    if (port.file_poll)
+        firmware.boot->CloseEvent(port.file_poll);
     if (port.memory)
         firmware.boot->FreePool(port.memory);
     __builtin_memset(&port, 0, sizeof port);

@@ -1,5 +1,10 @@
 #include "agent/uefi/processors.h"
 
+#include "agent/core/agent.h"
+#include "agent/machine/machine.h"
+#include "agent/uefi/hooks.h"
+#include "arch/x86_64/descriptors.h"
+
 #define MP_SERVICES_GUID                                                                           \
     {                                                                                              \
         0x3FDDA605, 0xA76E, 0x4F46,                                                                \
@@ -41,7 +46,9 @@ struct processor {
     struct stack_range stack;
 };
 
+static struct agent *agent;
 static struct mp_services *services, original;
+static struct hook start_all_hook, start_one_hook;
 static struct processor *processors;
 static UINTN boot_processor;
 static struct job jobs[JOBS];
@@ -57,6 +64,11 @@ uint32_t processors_count(void)
     return all < MAX_CPUS ? (uint32_t)all : MAX_CPUS;
 }
 
+bool processors_take_nmis(struct cpu *cpu, struct message *why)
+{
+    return machine_install_gate(cpu, cpu->index ? processors[cpu->index].idt : NULL, why);
+}
+
 static EFIAPI void run_on_processor(void *context)
 {
     const struct job job = *(const struct job *)context;
@@ -66,21 +78,21 @@ static EFIAPI void run_on_processor(void *context)
 
     original.who_am_i(services, &index);
     index = index ? index : boot_processor;
-    if (index >= agent.geometry.cpu_count || (job.leave_tsc && hw_rdtsc() >= job.leave_tsc)) {
+    if (index >= agent->setup.cpu_count || (job.leave_tsc && agent_now(agent) >= job.leave_tsc)) {
         job.run(job.argument);
         return;
     }
 
     struct processor *processor = &processors[index];
-    struct cpu *cpu = agent.cpus[index];
+    struct cpu *cpu = agent->cpus[index];
 
     processor->stack =
         (struct stack_range){root > LARGEST_STACK ? root - LARGEST_STACK : 0, root, root + 8};
-    cpu->unwinder.stack = cpu->unwinder.thread_stack = &processor->stack;
+    cpu->log.unwinder.stack = cpu->log.unwinder.thread_stack = &processor->stack;
     cpu->leave_tsc = job.leave_tsc;
-    cpu_attach(cpu, (struct attachment){.idt_copy = processor->idt}, &ignored);
+    agent_attach(cpu, &ignored);
     job.run(job.argument);
-    cpu_detach(cpu);
+    agent_detach(cpu);
 }
 
 static void wrap(procedure *run, void **argument, UINTN timeout_us)
@@ -91,8 +103,9 @@ static void wrap(procedure *run, void **argument, UINTN timeout_us)
     struct job *job = &jobs[next_job++ % JOBS];
     const uint64_t margin_us = timeout_us / 8 + SHORTEST_TIMEOUT_US / 2;
 
-    *job = (struct job){*run, *argument,
-                        timeout_us ? hw_rdtsc() + agent_ticks((timeout_us - margin_us) / 1000) : 0};
+    *job = (struct job){
+        *run, *argument,
+        timeout_us ? agent_now(agent) + agent_ticks(agent, (timeout_us - margin_us) / 1000) : 0};
     *run = run_on_processor;
     *argument = job;
 }
@@ -112,30 +125,31 @@ static EFIAPI EFI_STATUS start_one(struct mp_services *self, procedure run, UINT
     return original.start_one(self, run, number, done, timeout_us, argument, finished);
 }
 
-void processors_hook(void)
+void processors_hook(struct agent *profiler)
 {
-    if (agent.geometry.cpu_count == 1)
+    agent = profiler;
+    if (agent->setup.cpu_count == 1)
         return;
-    processors = firmware_allocate(agent.geometry.cpu_count * sizeof *processors);
+    processors = firmware_allocate(agent->setup.cpu_count * sizeof *processors);
     services = processors ? firmware_find_protocol(GUID(MP_SERVICES_GUID)) : NULL;
     if (!services)
         return;
     original = *services;
     services->who_am_i(services, &boot_processor);
-    services->start_all = start_all;
-    services->start_one = start_one;
+    hook_install(&start_all_hook, (void *)&services->start_all, NULL, (void *)start_all);
+    hook_install(&start_one_hook, (void *)&services->start_one, NULL, (void *)start_one);
 }
 
 void processors_unhook(void)
 {
-    if (services && services->start_all == start_all) {
-        services->start_all = original.start_all;
-        services->start_one = original.start_one;
-    }
+    hook_remove(&start_all_hook);
+    hook_remove(&start_one_hook);
 }
 
 void processors_release(void)
 {
+    hook_release(&start_all_hook);
+    hook_release(&start_one_hook);
     if (processors)
         firmware.boot->FreePool(processors);
     processors = NULL;

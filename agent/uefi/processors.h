@@ -6,12 +6,15 @@
 #ifndef AGENT_UEFI_PROCESSORS_H
 #define AGENT_UEFI_PROCESSORS_H
 
-#include "agent/uefi/firmware.h"
+#include "agent/core/state.h"
 
 /* 1 without MP services. */
 uint32_t processors_count(void);
 
-void processors_hook(void);
+/* For the port's `take_nmis`. */
+bool processors_take_nmis(struct cpu *cpu, struct message *why);
+
+void processors_hook(struct agent *profiler);
 void processors_unhook(void);
 
 /* After processors_unhook, once memory may be freed. */

@@ -1,6 +1,8 @@
-/* pmckit.efi --selftest: does the agent work on this machine, and does it leave no trace? */
-#include "agent/session.h"
+#include "agent/uefi/selftest.h"
+
+#include "agent/core/agent.h"
 #include "agent/uefi/port.h"
+#include "arch/x86_64/descriptors.h"
 #include "drivers/pmu/pmu.h"
 
 enum {
@@ -60,18 +62,20 @@ static struct snapshot take_snapshot(void)
 
 static void describe(const struct cpu *cpu)
 {
-    const struct cpu_description *found = pmu_description(cpu->pmu.state);
+    const struct cpu_description *found = &cpu->description;
     struct message name = {0};
+    struct apic apic = {0};
     char vendor[64];
 
+    apic_probe(&apic, 0);
     narrow(vendor, sizeof vendor, firmware.system->FirmwareVendor, sizeof vendor);
     firmware_printf("pmckit %s self-test\nFirmware: %s, revision 0x%x\n", PMCKIT_VERSION, vendor,
                     firmware.system->FirmwareRevision);
     firmware_printf("CPU: %.*s, family 0x%x, model 0x%x, stepping %u, core 0x%x, flags 0x%x, %u "
                     "CPUs, TSC %lu Hz, %sAPIC\n",
                     12, found->vendor_name, found->family, found->model, found->stepping,
-                    found->core_id, found->flags, agent.geometry.cpu_count, agent.setup.tsc_hz,
-                    cpu->platform.apic.registers ? "x" : "x2");
+                    found->core_id, found->flags, cpu->agent->setup.cpu_count,
+                    cpu->agent->setup.tsc_hz, apic.registers ? "x" : "x2");
     pmu_source.name(cpu->pmu.state, &name);
     if (found->health != PMU_ABSENT)
         firmware_printf("PMU: %s, counters 0x%lx, in use 0x%lx, %u and %u bits\n", name.text,
@@ -79,31 +83,25 @@ static void describe(const struct cpu *cpu)
 }
 
 /* Runs the known loop in a session. Interrupts are off, so the firmware's timer adds nothing. */
-static bool measure(const char *options, struct message *detail)
+static bool measure(struct agent *agent, const char *options, struct message *detail)
 {
-    static struct session_options parsed;
-    static uint64_t record[PMCLOG_MAX_RECORD / 8];
-    struct span text = span_of(options);
+    struct session_options parsed = {0};
 
-    parsed = (struct session_options){0};
-    agent_options_parse(&text, &parsed, NULL, detail);
+    agent_options_parse_all(span_of(options), &parsed, NULL, detail);
 
-    const uint64_t flags = agent_lock();
-    const bool started = session_start(&parsed, detail);
+    const uint64_t flags = hw_interrupts_off();
+    const bool started = agent_start(agent, &parsed, detail);
 
-    session_pause(false);
     hw_spin(LOOP_TURNS);
-    session_stop(EXIT_STOPPED, 0);
-    agent_unlock(flags);
-    while (shared_reader_next(&agent.reader, (struct pmclog_header *)record) == SHARED_OK)
-        continue;
+    agent_stop(agent, EXIT_STOPPED, 0);
+    hw_interrupts_restore(flags);
     return started;
 }
 
 static void check_count(const struct cpu *cpu)
 {
     struct message detail = {0};
-    const bool ran = measure("-s instructions", &detail);
+    const bool ran = measure(cpu->agent, "-s instructions", &detail);
 
     if (ran)
         message_add(&detail, "%lu counted, %u run", cpu->counts[0], LOOP_INSTRUCTIONS);
@@ -115,8 +113,8 @@ static void check_count(const struct cpu *cpu)
 static void check_samples(const struct cpu *cpu, const char *check, const char *options)
 {
     struct message detail = {0};
-    const bool ran = measure(options, &detail);
-    const uint64_t taken = cpu->ring->tallies[0].taken, due = cpu->counts[0] / SAMPLE_PERIOD;
+    const bool ran = measure(cpu->agent, options, &detail);
+    const uint64_t taken = samples_tally(&cpu->log, 0)->taken, due = cpu->counts[0] / SAMPLE_PERIOD;
 
     if (ran)
         message_add(&detail, "%lu taken, %lu due", taken, due);
@@ -125,7 +123,7 @@ static void check_samples(const struct cpu *cpu, const char *check, const char *
 
 static void check_sources(const struct cpu *cpu)
 {
-    const struct cpu_description *found = pmu_description(cpu->pmu.state);
+    const struct cpu_description *found = &cpu->description;
     struct message detail = {0};
 
     message_add(&detail, "%s", pmu_health_text(found->health));
@@ -140,17 +138,18 @@ static void check_sources(const struct cpu *cpu)
     if (cpu->timer.ability == SOURCE_SAMPLES && !(found->flags & CPU_PMU_IS_EMULATED))
         check_samples(cpu, "timer NMIs", "-e time -n 100000");
     else if (cpu->timer.ability != SOURCE_SAMPLES)
-        firmware_printf("NONE  timer: %s\n", cpu_source_obstacle(SOURCE_TIMER));
+        firmware_printf("NONE  timer: %s\n", cpu->timer.obstacle.text);
 }
 
-bool run_selftest(struct command_line *line)
+bool run_selftest(const struct command_line *line)
 {
     const struct snapshot before = take_snapshot();
     struct message detail = {0};
+    const struct agent *agent = port_open(line, PORT_SELFTEST, &detail);
 
-    if (port_open(line, PORT_SELFTEST, &detail)) {
-        describe(agent.cpus[0]);
-        check_sources(agent.cpus[0]);
+    if (agent) {
+        describe(agent->cpus[0]);
+        check_sources(agent->cpus[0]);
     } else {
         verdict(false, "start", &detail);
     }

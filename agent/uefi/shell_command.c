@@ -1,18 +1,17 @@
-/* `pmckit list`, `start` and `stop` in the UEFI Shell, through the requests that a host sends. */
-#include "agent/control.h"
-#include "agent/uefi/files.h"
+#include "agent/uefi/shell_command.h"
+
+#include "agent/core/agent.h"
 #include "agent/uefi/port.h"
 
 #include <efishell.h>
 
 #define USAGE "usage: pmckit list | pmckit start NAME[:u|:k]... | pmckit stop\n"
 
+static struct agent *agent;
+
 static bool ask(const struct message *request, struct control_reply *reply)
 {
-    const uint64_t flags = agent_lock();
-
-    control_answer(request->text, request->length, reply);
-    agent_unlock(flags);
+    agent_ask(agent, span_of(request->text), reply);
     if (!reply->ok)
         firmware_printf("pmckit: %s\n", reply->text);
     return reply->ok;
@@ -49,7 +48,7 @@ static bool stop(void)
     message_add(&request, "stop");
     if (!ask(&request, &reply))
         return false;
-    file_log_write(true);
+    port_write_file();
     for (uint32_t cpu = 0; cpu < reply.cpu_count && ask_status(cpu, &reply); cpu++) {
         struct span names = span_of(reply.text);
 
@@ -111,8 +110,9 @@ static EFIAPI CHAR16 *help(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL *self, const CHAR8
 
 static EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL command = {L"pmckit", handle, help};
 
-void shell_command_install(void)
+void shell_command_install(struct agent *resident)
 {
+    agent = resident;
     firmware.boot->InstallProtocolInterface(&firmware.image,
                                             GUID(EFI_SHELL_DYNAMIC_COMMAND_PROTOCOL_GUID),
                                             EFI_NATIVE_INTERFACE, &command);

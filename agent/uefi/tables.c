@@ -1,6 +1,7 @@
-/* What ACPI, the HOB list, the clock and the memory map say. */
-#include "agent/platform.h"
-#include "agent/uefi/images.h"
+#include "agent/uefi/tables.h"
+
+#include "agent/machine/machine.h"
+#include "agent/uefi/firmware.h"
 #include "arch/x86_64/paging.h"
 
 #define HOB_LIST_GUID                                                                              \
@@ -188,17 +189,28 @@ static uint32_t find_stack(struct stack_range *stack)
     return 0;
 }
 
-const struct unwind_space *firmware_unwind_space(void)
+static struct unwind_space space;
+
+struct unwind_space *firmware_unwind_space(void)
 {
     static struct address_range ranges[MOST_RANGES];
     static struct stack_range stack;
-    static struct unwind_space space;
 
-    space = (struct unwind_space){ranges,
-                                  &stack,
-                                  find_ram(ranges),
-                                  find_stack(&stack),
-                                  identity_tables_map,
-                                  grub_is_entry_call};
+    space = (struct unwind_space){.code = ranges,
+                                  .stacks = &stack,
+                                  .code_count = find_ram(ranges),
+                                  .stack_count = find_stack(&stack),
+                                  .page_is_mapped = identity_tables_map};
     return &space;
+}
+
+bool is_readable(uint64_t address, uint64_t size)
+{
+    struct space_view view = {.space = &space};
+
+    for (uint64_t page = address & -(uint64_t)PAGE; page < address + size; page += PAGE) {
+        if (!space_has_code(&view, page, PAGE))
+            return false;
+    }
+    return address && address + size > address;
 }

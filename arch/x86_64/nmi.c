@@ -1,7 +1,5 @@
 #include "arch/x86_64/nmi.h"
 
-#include "arch/x86_64/hw.h"
-
 #define CR0_WRITE_PROTECT (UINT64_C(1) << 16)
 #define CR4_CET           (UINT64_C(1) << 23)
 #define CR4_FRED          (UINT64_C(1) << 32)
@@ -126,38 +124,51 @@ bool nmi_install(struct nmi_context *context, struct idt_gate *idt_copy, struct 
     if (gate->found_idt.limit < (VECTOR_NMI + 1) * sizeof(struct idt_gate) - 1 ||
         !gate->found_idt.base)
         return message_add(why, "the CPU has no IDT; load one before the agent starts");
+    gate->idt_copy = idt_copy;
+    gate->in_tables = gate->in_registers = install(gate, idt_copy, why);
+    return gate->in_tables;
+}
 
-    const uint64_t flags = hw_interrupts_off();
+/* The handler moves its IST slot while it runs. */
+bool nmi_is_in_handler(const struct nmi_context *context)
+{
+    const struct nmi_gate *gate = &context->gate;
 
-    gate->installed = install(gate, idt_copy, why);
-    hw_interrupts_restore(flags);
-    return gate->installed;
+    return gate->in_tables && *(const volatile uint32_t *)gate->ist_slot ==
+                                  (uint32_t)((uintptr_t)gate + GATE_NESTED_TOP);
+}
+
+void nmi_withdraw(struct nmi_context *context)
+{
+    struct nmi_gate *gate = &context->gate, **link = &installed_gates;
+    struct idt_gate *place =
+        (gate->idt_copy ? gate->idt_copy : (struct idt_gate *)gate->found_idt.base) + VECTOR_NMI;
+
+    if (!gate->in_tables)
+        return;
+    while (*link && *link != gate)
+        link = &(*link)->next;
+    if (*link)
+        *link = gate->next;
+    if ((gate->idt_copy || !sharer(gate->found_idt.base)) &&
+        gate_handler(place) == (uintptr_t)nmi_entry)
+        write_gate(place, gate->found_gate);
+    __builtin_memset(gate->ist_slot, 0, sizeof(uint64_t));
+    gate->in_tables = false;
 }
 
 void nmi_remove(struct nmi_context *context)
 {
-    struct nmi_gate *gate = &context->gate, **link = &installed_gates;
-    struct idt_gate *place = (struct idt_gate *)gate->found_idt.base + VECTOR_NMI;
+    struct nmi_gate *gate = &context->gate;
 
-    if (!gate->installed)
+    nmi_withdraw(context);
+    if (!gate->in_registers)
         return;
-
-    const uint64_t flags = hw_interrupts_off();
-
-    while (*link && *link != gate)
-        link = &(*link)->next;
-    if (!*link) {
+    if (gate->idt_copy)
         write_idtr(gate->found_idt);
-    } else {
-        *link = gate->next;
-        if (!sharer(gate->found_idt.base) && gate_handler(place) == (uintptr_t)nmi_entry)
-            write_gate(place, gate->found_gate);
-    }
-    __builtin_memset(gate->ist_slot, 0, sizeof(uint64_t));
 
     /* No instruction loads a null task selector. Its base and limit can be as after reset. */
     if (gate->task_state == &gate->own_task_state && !found_task_state())
         load_task_register(0, RESET_TASK_LIMIT);
-    gate->installed = false;
-    hw_interrupts_restore(flags);
+    gate->in_registers = false;
 }

@@ -9,22 +9,23 @@
 #define GATE_AGAIN        24
 #define GATE_NESTED_TOP   96
 #define GATE_TASK_STATE   104
+#define GATE_HANDLER      112
+#define GATE_CONTEXT      120
 
 #ifndef __ASSEMBLER__
 
 #include <stddef.h>
 
 #include "arch/x86_64/descriptors.h"
+#include "arch/x86_64/nmi_frame.h"
 #include "format/message.h"
 
 enum {
     NMI_STACK_BYTES = 6 * 1024
 };
 
-struct nmi_frame {
-    uint64_t registers[16]; /* by their number in instructions */
-    uint64_t pc, cs, flags, rsp, ss;
-};
+/* Returns false to pass the NMI on to the earlier handler. */
+typedef bool nmi_handler(void *context, const struct nmi_frame *frame);
 
 struct nmi_gate {
     void *ist_slot;        /* in the task state */
@@ -37,11 +38,16 @@ struct nmi_gate {
     uint64_t nested_mark; /* 0, where the first stack has `ist_slot` */
 
     struct task_state *task_state;
+    nmi_handler *handler; /* the owner sets these two */
+    void *context;
+
     struct table_pointer found_idt;
     struct idt_gate found_gate;
+    struct idt_gate *idt_copy;
     struct nmi_gate *next; /* in the list of installed gates */
     struct task_state own_task_state;
-    bool installed;
+    bool in_tables;    /* the IDT and the task state lead to it */
+    bool in_registers; /* the CPU may be using our IDT or our task state */
 };
 
 struct __attribute__((aligned(16))) nmi_context {
@@ -52,15 +58,23 @@ struct __attribute__((aligned(16))) nmi_context {
 _Static_assert(offsetof(struct nmi_gate, again) == GATE_AGAIN, "nmi_entry.S");
 _Static_assert(offsetof(struct nmi_gate, nested_mark) == GATE_NESTED_TOP, "nmi_entry.S");
 _Static_assert(offsetof(struct nmi_gate, task_state) == GATE_TASK_STATE, "nmi_entry.S");
-
-/* The agent defines this. It returns false to pass the NMI on to the earlier handler. */
-bool nmi_handle(struct nmi_gate *gate, const struct nmi_frame *frame);
+_Static_assert(offsetof(struct nmi_gate, handler) == GATE_HANDLER, "nmi_entry.S");
+_Static_assert(offsetof(struct nmi_gate, context) == GATE_CONTEXT, "nmi_entry.S");
 
 /*
  * Takes this CPU's NMIs. With `idt_copy`, 256 gates, it leaves the IDT that it finds alone and
- * switches to a copy. Callers take turns.
+ * switches to a copy. For this and the next, callers take turns and have interrupts off.
  */
 bool nmi_install(struct nmi_context *context, struct idt_gate *idt_copy, struct message *why);
+
+/* Whether that CPU is on the gate's stack, but for the handler's last two instructions. */
+bool nmi_is_in_handler(const struct nmi_context *context);
+
+/* Takes the gate out of that CPU's tables. Any CPU may call it, once that one has left the stack.
+ */
+void nmi_withdraw(struct nmi_context *context);
+
+/* On that CPU: withdraws the gate if that is still to do, and puts its registers back. */
 void nmi_remove(struct nmi_context *context);
 
 #endif

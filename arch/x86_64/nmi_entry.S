@@ -38,10 +38,10 @@ nmi_entry:
     .endr
     cld
 .Lhandle:
-    lea GATE(%rsp), %rdi
+    mov (GATE + GATE_CONTEXT)(%rsp), %rdi
     mov %rsp, %rsi
     push %rsi                           /* aligns the stack */
-    call nmi_handle
+    call *(GATE + GATE_HANDLER)(%rsi)
     pop %rsi
     test %al, %al
     jz .Lpass_on

@@ -170,11 +170,10 @@ static __attribute__((noinline)) void resume_all(struct pmu *pmu)
         unmask(pmu);
 }
 
-void pmu_resume(void *state, uint32_t due)
+void pmu_resume(void *state)
 {
     struct pmu *pmu = state;
 
-    (void)due;
     if (!pmu->running || !pmu->interrupting)
         return;
     if (!pmu->alone) {

@@ -72,6 +72,20 @@ static uint64_t running_select(const struct pmu_counter *counter, uint64_t selec
     return nibble << FIXED_BITS * (counter->number - COUNTER_FIRST_FIXED);
 }
 
+/* A busy CPU is taken to run a cycle and an instruction in each tick of its clock. */
+static uint64_t steady_rate(const struct pmu *pmu, enum event_kind kind)
+{
+    const uint64_t tsc_hz = pmu->platform->tsc_hz;
+
+    if (kind != EVENT_CYCLES && kind != EVENT_INSTRUCTIONS && kind != EVENT_REF_CYCLES)
+        return 0;
+    if (!(pmu->cpu.flags & CPU_PMU_IS_EMULATED))
+        return tsc_hz;
+
+    /* There an instruction takes 32 ticks, 1.5 cycles and 1.25 reference cycles. */
+    return tsc_hz / 128 * (kind == EVENT_CYCLES ? 6 : kind == EVENT_REF_CYCLES ? 5 : 4);
+}
+
 static void adopt(struct pmu *pmu, uint32_t index, const struct wish *wish)
 {
     struct pmu_counter *counter = &pmu->counters[index];
@@ -83,6 +97,7 @@ static void adopt(struct pmu *pmu, uint32_t index, const struct wish *wish)
                                                !(counter->mask >> (WRAPS_SELDOM_WIDTH - 1)));
     counter->select = running_select(counter, wish->encoding.select);
     pmu_limit_period(pmu, wish->encoding.select, counter, request);
+    request->per_second = steady_rate(pmu, request->spec->kind);
     if (!request->sampled)
         request->next_period = PMU_MAX_PERIOD;
     pmu->ours |= footprint(wish, wish->number);

@@ -2,6 +2,7 @@
 #ifndef DRIVERS_PMU_PMU_H
 #define DRIVERS_PMU_PMU_H
 
+#include "drivers/platform.h"
 #include "drivers/source.h"
 #include "format/event_spec.h"
 
@@ -96,7 +97,7 @@ bool pmu_configure(void *state, struct source_counter *requests, uint32_t count,
 /* counting.c */
 void pmu_start(void *state);
 uint32_t pmu_interrupt(void *state);
-void pmu_resume(void *state, uint32_t due);
+void pmu_resume(void *state);
 uint64_t pmu_read(void *state, uint32_t index);
 bool pmu_stop(void *state);
 

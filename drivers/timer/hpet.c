@@ -30,6 +30,10 @@ enum {
 
 #define MESSAGE_ADDRESS 0xFEE00000u
 
+struct found_counter {
+    uint32_t configuration, value[2];
+};
+
 struct hpet {
     const struct source_platform *platform;
     struct source_counter *request;
@@ -41,30 +45,28 @@ struct hpet {
     uint32_t armed_at, deadline;
     uint64_t elapsed; /* ticks up to `armed_at` */
     uint32_t found[TIMER_WORDS];
+    struct found_counter found_counter;
 };
 
-/* The main counter is shared by the CPUs. */
-static struct {
-    uint32_t users, claimed_timers;
-    uint32_t found_configuration, found_counter[2];
-    bool locked;
-} shared;
+/* The comparators that CPUs have taken. They probe one at a time. */
+static uint32_t claimed_timers;
 
-static void use_counter(uintptr_t registers, bool wanted)
+static void start_counter(uintptr_t registers, struct found_counter *found)
 {
-    while (__atomic_exchange_n(&shared.locked, true, __ATOMIC_ACQUIRE))
-        hw_pause();
-    if (wanted && !shared.users++) {
-        shared.found_configuration = hw_read32(registers + CONFIGURATION);
-        shared.found_counter[0] = hw_read32(registers + COUNTER);
-        shared.found_counter[1] = hw_read32(registers + COUNTER + 4);
-        hw_write32(registers + CONFIGURATION, shared.found_configuration | COUNTER_ENABLE);
-    } else if (!wanted && !--shared.users && !(shared.found_configuration & COUNTER_ENABLE)) {
-        hw_write32(registers + CONFIGURATION, shared.found_configuration);
-        hw_write32(registers + COUNTER, shared.found_counter[0]);
-        hw_write32(registers + COUNTER + 4, shared.found_counter[1]);
-    }
-    __atomic_store_n(&shared.locked, false, __ATOMIC_RELEASE);
+    found->configuration = hw_read32(registers + CONFIGURATION);
+    found->value[0] = hw_read32(registers + COUNTER);
+    found->value[1] = hw_read32(registers + COUNTER + 4);
+    hw_write32(registers + CONFIGURATION, found->configuration | COUNTER_ENABLE);
+}
+
+/* Of all the CPUs, only the one that found the main counter stopped puts it back. */
+static void restore_counter(uintptr_t registers, const struct found_counter *found)
+{
+    if (found->configuration & COUNTER_ENABLE)
+        return;
+    hw_write32(registers + CONFIGURATION, found->configuration);
+    hw_write32(registers + COUNTER, found->value[0]);
+    hw_write32(registers + COUNTER + 4, found->value[1]);
 }
 
 static uint32_t read_tick(uintptr_t registers)
@@ -78,10 +80,11 @@ uint64_t hpet_measure_tsc(uintptr_t registers)
 {
     const uint64_t tick = read_tick(registers);
     uint64_t nanoseconds = 0, cycles = 0;
+    struct found_counter found;
 
     if (!tick)
         return 0;
-    use_counter(registers, true);
+    start_counter(registers, &found);
 
     const uint32_t first = hw_read32(registers + COUNTER);
     const uint64_t start = hw_rdtsc();
@@ -91,7 +94,7 @@ uint64_t hpet_measure_tsc(uintptr_t registers)
         nanoseconds = (hw_read32(registers + COUNTER) - first) * tick / 1000000;
         cycles = hw_rdtsc() - start;
     }
-    use_counter(registers, false);
+    restore_counter(registers, &found);
     return nanoseconds ? cycles * 1000000 / nanoseconds * 1000 : 0;
 }
 
@@ -109,17 +112,17 @@ static enum source_ability probe(void *state, const struct source_platform *plat
     }
     hpet->ticks_per_ns = (UINT64_C(1000000) << FEMTOSECONDS_SHIFT) / hpet->tick;
     if (!platform->cpu)
-        shared.claimed_timers = 0;
+        claimed_timers = 0;
 
     /* Systems take the first comparators, so start from the last. */
     for (uint32_t index = (hw_read32(hpet->registers + CAPABILITIES) >> 8 & 31) + 1; index--;) {
         hpet->timer = hpet->registers + FIRST_TIMER + index * TIMER_SIZE;
         if ((hw_read32(hpet->timer) & (TIMER_CAN_SEND_MESSAGES | TIMER_ENABLE)) ==
                 TIMER_CAN_SEND_MESSAGES &&
-            platform->apic.id <= UINT8_MAX &&
-            !(__atomic_fetch_or(&shared.claimed_timers, 1u << index, __ATOMIC_RELAXED) >> index &
-              1))
+            platform->apic.id <= UINT8_MAX && !(claimed_timers >> index & 1)) {
+            claimed_timers |= 1u << index;
             return SOURCE_SAMPLES;
+        }
     }
     message_add(why, "the HPET has no free comparator that can send an NMI to this CPU");
     return SOURCE_ABSENT;
@@ -139,6 +142,16 @@ static bool configure(void *state, struct source_counter *counters, uint32_t cou
     hpet->request = counters;
     hpet->elapsed = 0;
     return timer_configure(counters, count, 4 * NANOSECONDS, why);
+}
+
+static void share(void *state, bool in_use)
+{
+    struct hpet *hpet = state;
+
+    if (in_use)
+        start_counter(hpet->registers, &hpet->found_counter);
+    else
+        restore_counter(hpet->registers, &hpet->found_counter);
 }
 
 /* A real HPET does not fire for a deadline that has passed, so check after setting it. */
@@ -167,7 +180,6 @@ static void start(void *state)
 
     for (unsigned i = 0; i < TIMER_WORDS; i++)
         hpet->found[i] = hw_read32(timer + 4 * i);
-    use_counter(hpet->registers, true);
     hw_write32(timer + TIMER_MESSAGE_DATA, APIC_DELIVER_NMI);
     hw_write32(timer + TIMER_MESSAGE_ADDRESS, MESSAGE_ADDRESS | hpet->platform->apic.id << 12);
     hw_write32(timer + TIMER_CONFIGURATION, TIMER_32_BITS | TIMER_SENDS_MESSAGES);
@@ -202,11 +214,10 @@ static uint32_t interrupt(void *state)
     return ours ? SOURCE_CLAIMED : 0;
 }
 
-static void resume(void *state, uint32_t due)
+static void resume(void *state)
 {
     struct hpet *hpet = state;
 
-    (void)due;
     if (hpet->running && hpet->expired) {
         hpet->expired = false;
         arm(hpet);
@@ -247,7 +258,6 @@ static bool stop(void *state)
         hpet->elapsed += hw_read32(hpet->registers + COUNTER) - hpet->armed_at;
     for (unsigned i = TIMER_WORDS; i--;)
         hw_write32(hpet->timer + 4 * i, hpet->found[i]);
-    use_counter(hpet->registers, false);
     return false;
 }
 
@@ -256,6 +266,7 @@ const struct source_ops hpet_source = {
     .probe = probe,
     .name = name,
     .configure = configure,
+    .share = share,
     .start = start,
     .interrupt = interrupt,
     .resume = resume,

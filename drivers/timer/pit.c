@@ -175,11 +175,10 @@ static uint32_t interrupt(void *state)
     return pit->request->sampled ? 1 : SOURCE_CLAIMED;
 }
 
-static void resume(void *state, uint32_t due)
+static void resume(void *state)
 {
     struct pit *pit = state;
 
-    (void)due;
     if (pit->running && pit->expired) {
         pit->expired = false;
         arm(pit);

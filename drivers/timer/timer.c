@@ -12,6 +12,7 @@ bool timer_configure(struct source_counter *counters, uint32_t count, uint64_t m
         return message_add(why, "the timer holds only 1 event");
     counters->min_period = TIMER_MIN_PERIOD;
     counters->max_period = max_period;
+    counters->per_second = NANOSECONDS;
     if (!counters->sampled)
         counters->next_period = max_period;
     return true;

@@ -2,6 +2,7 @@
 #ifndef DRIVERS_TIMER_TIMER_H
 #define DRIVERS_TIMER_TIMER_H
 
+#include "drivers/platform.h"
 #include "drivers/source.h"
 #include "format/event_spec.h"
 

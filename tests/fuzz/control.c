@@ -1,6 +1,6 @@
 /* A request as the agent reads it: from the line, from a checked frame, and as session options. */
 #include "format/control.h"
-#include "agent/options.h"
+#include "agent/core/options.h"
 #include "format/wire/frame.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 /* The agent's command line. */
-#include "agent/options.h"
+#include "agent/core/options.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -15,7 +15,8 @@ bool keeps_state(uint64_t turns);
 #define NOINLINE     __attribute__((noinline))
 
 enum {
-    UNTOUCHED = 0xA5
+    UNTOUCHED = 0xA5,
+    NMI_STACK_BYTES = 6 * 1024,
 };
 
 struct __attribute__((packed)) table {
@@ -223,19 +224,34 @@ static void cycles(void)
     print("started", started);
 }
 
-/* The NMI stack is at the start of each CPU's memory, after the catalog, and is zeroed at first. */
+/* The NMI stack ends at a word that points to its IST slot, and the slot points back. */
+static const uint8_t *nmi_stack_top(void)
+{
+    const uint8_t *word = memory + -(uintptr_t)memory % 16;
+
+    for (;; word += 16) {
+        uintptr_t slot, top = 0;
+
+        __builtin_memcpy(&slot, word, sizeof slot);
+        if (slot - (uintptr_t)memory < PMCKIT_CPU_MEMORY)
+            __builtin_memcpy(&top, (const void *)slot, sizeof top);
+        if (top == (uintptr_t)word && slot != top)
+            return word;
+    }
+}
+
 static void smallest(void)
 {
-    size_t start = 0, unused = 0;
+    size_t unused = 0;
 
     config.memory_size = PMCKIT_CPU_MEMORY;
     for (size_t i = 0; i < sizeof memory; i++)
         ((volatile uint8_t *)memory)[i] = UNTOUCHED;
     init();
     print("state_kept", keeps_state(5000000));
-    for (; unused < 1024; start++)
-        unused = memory[start] ? 0 : unused + 1;
-    while (!memory[start++])
+
+    /* The agent zeroes it at first. */
+    for (const uint8_t *bottom = nmi_stack_top() - NMI_STACK_BYTES; !bottom[unused];)
         unused++;
     print("nmi_stack_unused", unused);
     print("overrun", memory[PMCKIT_CPU_MEMORY] != UNTOUCHED);

@@ -39,7 +39,7 @@ static void on_nmi(void *context)
         rig.samples[i] += due >> i & 1;
     vpmu_machine_run(&machine, HANDLER_WORK);
     vpmu_machine_serve_foreign(&machine);
-    pmu_source.resume(rig.state, due);
+    pmu_source.resume(rig.state);
 }
 
 static enum source_ability boot(const struct vpmu_profile *profile, uint32_t switches,
@@ -75,7 +75,8 @@ static bool configure(const char *events)
         const size_t length = strcspn(events += !sampled, " ");
 
         assert_int_equal(event_spec_parse(&rig.specs[count], events, length), EVENT_OK);
-        rig.counters[count] = (struct source_counter){&rig.specs[count], sampled, 0, 0, PERIOD};
+        rig.counters[count] = (struct source_counter){
+            .spec = &rig.specs[count], .sampled = sampled, .next_period = PERIOD};
         rig.samples[count] = 0;
         events += length;
     }
