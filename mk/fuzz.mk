@@ -15,6 +15,9 @@ $(BUILD)/libfuzz.a: $(call objects,fuzz,$(filter-out host/cli/main.c host/plugin
 # Plugins register themselves, so nothing would draw them out of an archive.
 $(BUILD)/tests/fuzz/report: $(call objects,fuzz,$(filter host/plugins/%,$(HOST_SOURCES)))
 
+# The whole core, on the fake machine of its unit tests.
+$(BUILD)/tests/fuzz/control: $(call objects,fuzz,$(filter-out format/% %/accesses.c,$(STEPPED_SOURCES) $(RIG_SOURCES)))
+
 $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/fuzz/%.o $(BUILD)/libfuzz.a $$(call flags,SANITIZERS HOST_LIBS)
 	@mkdir -p $(@D)
 	$(Q)clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(HOST_LIBS)
@@ -28,6 +31,7 @@ $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/fuzz/%.o $(BUILD)/libfuzz.a $$(call flags,S
 		-dict=tests/fuzz/words.dict -artifact_prefix=$<. $<.corpus 2>$<.txt || { tail -n 40 $<.txt; false; }
 	@echo "$(<F): $$(tail -n 1 $<.txt)"
 
+SEEDS_control = printf 'start -e cycles -s branches --interval 1\nstatus 0\nstop\n'
 SEEDS_log = tests/fuzz/seed_log.sh | $(BUILD)/tests/tools/mklog
 SEEDS_report = { printf x && $(SEEDS_log); }
 SEEDS_shared_buffer = $(SEEDS_log)

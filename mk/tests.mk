@@ -11,7 +11,7 @@ GUESTS := $(patsubst tests/qemu/guests/%.c,$(BUILD)/tests/guests/%,$(wildcard te
 $(GUESTS:=.so): $(BUILD)/tests/guests/%.so: $(BUILD)/obj/efi/tests/qemu/guests/%.o
 TEST_INPUTS += $(PRODUCTS) $(BUILD)/pmckit-checked $(GUESTS:=.efi)
 
-$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/checked/%.o $(BUILD)/libchecked.a \
+$(filter-out $(AGENT_TESTS),$(UNIT_TESTS)): $(BUILD)/%: $(BUILD)/obj/checked/%.o $(BUILD)/libchecked.a \
 		$$(call flags,CC SANITIZERS TEST_LIBS HOST_LIBS)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(SANITIZERS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(TEST_LIBS) $(HOST_LIBS) -lcmocka

@@ -1,31 +1,32 @@
-/* A request as the agent reads it: from the line, from a checked frame, and as session options. */
-#include "format/control.h"
-#include "agent/core/options.h"
-#include "format/wire/frame.h"
+/* Requests, carried out by a whole agent: as text, and as the bytes that come in on a line. */
+#include "agent/baremetal/port.h"
+#include "agent/core/agent.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/agent/rig/fake_machine.h"
 
-static void read_request(struct frame_reader *reader)
+static void ask(struct span request)
 {
-    char text[CONTROL_MAX_MESSAGE];
-    uint32_t sequence, size = sizeof text;
+    struct control_reply reply;
 
-    if (frame_read_message(reader, &sequence, text, &size)) {
-        require(size <= sizeof text);
-        agent_options_parse(&(struct span){text, size}, &(struct session_options){0}, NULL,
-                            &(struct message){0});
-    }
+    agent_ask(&library.machine.agent, request, &reply);
+    require(memchr(reply.text, 0, sizeof reply.text) && (reply.ok || *reply.text));
+    if (fake_tick(0, fake_pc(KERNEL, IN_KNOWN_CODE)))
+        fake_handle_nmi(0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    uint8_t bytes[FRAME_CONTROL_BYTES];
-    struct frame_receiver receiver = {.bytes = bytes, .capacity = sizeof bytes};
-    struct frame_reader reader;
+    static uint8_t memory[PMCKIT_CPU_MEMORY + PMCKIT_SERIAL_MEMORY];
 
-    for (size_t i = 0; i < size; i++) {
-        if (frame_receive(&receiver, data[i], &reader) == FRAME_WHOLE)
-            read_request(&reader);
-    }
-    read_request(&(struct frame_reader){.next = data, .end = data + size});
+    fake = (struct fake_machine){.incoming = data, .incoming_size = size};
+    require(pmckit_init(&(struct pmckit_config){.memory = memory,
+                                                .memory_size = sizeof memory,
+                                                .code = {fake_code, fake_code + 1},
+                                                .options = "--serial com1 --idle"}));
+    for (struct span rest = {(const char *)data, MIN(size, CONTROL_MAX_MESSAGE)}; rest.length;)
+        ask(span_split(&rest, '\n'));
+    while (fake.incoming_size)
+        pmckit_poll();
+    pmckit_exit(0);
     return 0;
 }
