@@ -1,6 +1,6 @@
 #include "format/cpu_description.h"
 
-#include "format/event_spec.h"
+#include "format/event_kind.h"
 
 #define BIT(n) (UINT32_C(1) << (n))
 

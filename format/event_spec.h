@@ -19,40 +19,11 @@
 #include <stdint.h>
 
 #include "format/cpu_description.h"
+#include "format/event_kind.h"
 
 #define EVENT_NAME_SIZE     64  /* with the NUL; a longer spelling is cut to make the name */
 #define EVENT_SPELLING_SIZE 256 /* with the NUL; holds anything that the host rewrites */
 #define EVENT_CORE_TYPES    3
-
-/* The first seven are in the order of Intel's CPUID bits. */
-enum event_kind {
-    EVENT_CYCLES,
-    EVENT_INSTRUCTIONS,
-    EVENT_BUS_CYCLES,
-    EVENT_CACHE_REFERENCES,
-    EVENT_CACHE_MISSES,
-    EVENT_BRANCHES,
-    EVENT_BRANCH_MISSES,
-    EVENT_SLOTS,
-    EVENT_REF_CYCLES,
-    EVENT_TIME, /* the timer source's only event; no PMU counts it */
-    EVENT_RAW,
-};
-
-/* Event-select bits, the same on Intel and AMD. */
-#define SELECT_EVENT      UINT64_C(0xff)
-#define SELECT_UMASK      UINT64_C(0xff00)
-#define SELECT_USR        (UINT64_C(1) << 16)
-#define SELECT_OS         (UINT64_C(1) << 17)
-#define SELECT_EDGE       (UINT64_C(1) << 18)
-#define SELECT_INT        (UINT64_C(1) << 20)
-#define SELECT_ENABLE     (UINT64_C(1) << 22)
-#define SELECT_INVERT     (UINT64_C(1) << 23)
-#define SELECT_CMASK      UINT64_C(0xff000000)
-#define SELECT_EVENT_HIGH (UINT64_C(0xf) << 32)  /* AMD: event bits 11:8 */
-#define SELECT_UMASK_HIGH (UINT64_C(0xff) << 40) /* Intel: umask bits 15:8 */
-#define SELECT_RINGS      (SELECT_USR | SELECT_OS)
-#define SELECT_QUALIFIERS (SELECT_EDGE | SELECT_INVERT | SELECT_CMASK)
 
 struct event_encoding {
     uint64_t select;   /* without SELECT_INT and SELECT_ENABLE */

@@ -6,6 +6,7 @@
 
 enum {
     RECORDS_PER_POLL = 256,
+    RECORDS_PER_SAMPLED_POLL = 4,
     WORK_PER_POLL = 250000,
 };
 
@@ -82,7 +83,9 @@ void agent_poll(struct agent *agent)
         cpu_guard_source(cpu, now);
         agent_unlock(agent, flags);
     }
-    agent_serve(agent, RECORDS_PER_POLL);
+
+    /* Work done here is sampled as if it were the target's, so NMIs are left most of it. */
+    agent_serve(agent, cpu->state == CPU_SAMPLING ? RECORDS_PER_SAMPLED_POLL : RECORDS_PER_POLL);
 }
 
 void agent_poll_last(struct agent *agent)

@@ -4,7 +4,7 @@
 #include "agent/core/service.h"
 
 enum {
-    CHORE_MS = 50,
+    CHORE_MS = 100,
     HOLD_MS = 25, /* two of the port's polls; with interrupts off there is none */
     RECORDS_PER_NMI = 3,
 };

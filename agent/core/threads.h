@@ -5,7 +5,7 @@
 #include "agent/core/state.h"
 
 /* It lies in the kernel's memory. `stack` and `who` are fixed; the rest is the lock's. */
-struct __attribute__((may_alias)) thread {
+struct thread {
     struct stack_range stack;
     uint64_t who; /* as in struct sample_log */
     struct thread *next, **link;

@@ -24,9 +24,10 @@ static inline uint32_t ring_tail(const struct ring *ring)
 
 static inline uint32_t ring_unread(const struct ring *ring)
 {
-    const uint32_t tail = ring_tail(ring);
+    const struct shared_ring *shared = ring->shared;
+    const uint32_t tail = __atomic_load_n(&shared->tail, __ATOMIC_ACQUIRE);
 
-    return ring_head(ring) - tail;
+    return shared->head - tail;
 }
 
 static inline void *ring_at(const struct ring *ring, uint32_t position)
@@ -43,8 +44,10 @@ static inline bool ring_has_room(const struct ring *ring, uint32_t extra)
 /* Hands the record at the ring's head to the reader. */
 static inline void ring_publish(struct ring *ring, struct pmclog_header *record, uint32_t length)
 {
+    struct shared_ring *shared = ring->shared;
+
     record->spare = __atomic_load_n(ring->stamp, __ATOMIC_ACQUIRE);
-    __atomic_store_n(&ring->shared->head, ring_head(ring) + length, __ATOMIC_RELEASE);
+    __atomic_store_n(&shared->head, shared->head + length, __ATOMIC_RELEASE);
 }
 
 /* Tells the reader where the first unfinished walk is: SHARED_HELD plus its position, or 0. */

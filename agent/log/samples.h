@@ -111,11 +111,10 @@ static inline void samples_publish(struct sample_log *log, uint32_t event, uint6
 {
     struct pmclog_callchain *sample = (void *)((uintptr_t)frames - sizeof *sample);
     const uint32_t length = (uint32_t)((uintptr_t)stack.end - (uintptr_t)sample);
+    const uint32_t first_word = length + (PMCLOG_CALLCHAIN << 16 | (uint32_t)PMCLOG_MAGIC << 24);
     const uint64_t who = log->who;
 
-    sample->header.length = (uint16_t)length;
-    sample->header.type = PMCLOG_CALLCHAIN;
-    sample->header.magic = PMCLOG_MAGIC;
+    __builtin_memcpy(&sample->header, &first_word, sizeof first_word);
     sample->header.tsc = now;
     __builtin_memcpy((uint8_t *)sample + offsetof(struct pmclog_callchain, pid), &who, sizeof who);
     sample->pmcid = event_pmcid(event);

@@ -40,13 +40,9 @@ nmi_entry:
 .Lhandle:
     mov (GATE + GATE_CONTEXT)(%rsp), %rdi
     mov %rsp, %rsi
-    push %rsi                           /* aligns the stack */
-    call *(GATE + GATE_HANDLER)(%rsi)
-    pop %rsi
-    test %al, %al
-    jz .Lpass_on
-    cmpq $0, (GATE + GATE_AGAIN)(%rsp)
-    jne .Lagain
+    call *(GATE + GATE_HANDLER)(%rsp)   /* with no vector register in use, any alignment will do */
+    cmp (GATE + GATE_AGAIN)(%rsp), %al  /* above only if it was ours, and no other has come */
+    jbe .Lunusual
 .Lreturn:
     restore_scratch
     add $(15 * 8), %rsp
@@ -54,7 +50,9 @@ nmi_entry:
     pop %r15
     iretq
 
-.Lagain:
+.Lunusual:
+    test %al, %al
+    jz .Lpass_on
     movq $0, (GATE + GATE_AGAIN)(%rsp)
     jmp .Lhandle
 

@@ -7,7 +7,9 @@
 
 struct nmi_frame {
     uint64_t registers[16]; /* by their number in instructions */
-    uint64_t pc, cs, flags, rsp, ss;
+    uint64_t pc;
+    uint16_t cs, padding[3];
+    uint64_t flags, rsp, ss;
 };
 
 static inline bool nmi_frame_is_user(const struct nmi_frame *frame)

@@ -2,15 +2,19 @@
 #include "drivers/pmu/pmu.h"
 
 #define BARRIER()        __atomic_signal_fence(__ATOMIC_SEQ_CST)
+#define UNLIKELY(test)   __builtin_expect(!!(test), 0)
+#define HOT              inline __attribute__((always_inline))
+#define COLD             __attribute__((noinline, cold))
 #define ZEN_MERGE_SELECT UINT64_C(0xF004000FF)
 
 enum {
     ZEN_MERGE_UPPER_BITS = 0xFFFF,
     LEAST_RELOAD = 128, /* within every erratum's limit */
     STOP_WAIT_PER_SECOND = 20000,
+    OVERFLOWED_ALONE = 1 << MAX_EVENTS | 1,
 };
 
-static void unmask(const struct pmu *pmu)
+static HOT void unmask(const struct pmu *pmu)
 {
     apic_write(&pmu->platform->apic, APIC_LVT_PERFORMANCE, APIC_DELIVER_NMI);
 }
@@ -25,20 +29,43 @@ static uint64_t total_at(const struct pmu_counter *counter, uint64_t total, uint
     return total + ((value - (total - counter->base)) & counter->mask);
 }
 
-static inline void reload(struct pmu_counter *counter, uint64_t period)
+static HOT void load(struct pmu_counter *counter, uint64_t period)
 {
-    const uint64_t spare = period > LEAST_RELOAD * 8 ? period - period / 8 : 0;
-    const uint64_t repaid = counter->debt < spare ? counter->debt : spare;
-    const uint64_t loaded = -((period - repaid) & ~(uint64_t)counter->period_round);
+    const uint64_t loaded = -period;
 
-    counter->debt -= repaid;
-    counter->base = counter->total - loaded;
-    if (__builtin_expect(counter->merged, 0))
-        hw_wrmsr(counter->value_msr + 2, ZEN_MERGE_UPPER_BITS);
+    counter->base = counter->total + period;
     hw_wrmsr(counter->value_msr, loaded & counter->mask);
 }
 
-static void prepare(struct pmu *pmu, uint32_t index)
+/* The debt comes off the period, as far as that leaves an eighth of it. A huge one is forgiven. */
+static COLD void reload(struct pmu_counter *counter, uint64_t period)
+{
+    if (counter->debt >= PMU_MAX_PERIOD)
+        counter->debt = 0;
+
+    const uint64_t spare = period > LEAST_RELOAD * 8 ? period - period / 8 : 0;
+    const uint64_t repaid = counter->debt < spare ? counter->debt : spare;
+
+    counter->debt -= repaid;
+    if (counter->merged)
+        hw_wrmsr(counter->value_msr + 2, ZEN_MERGE_UPPER_BITS);
+    load(counter, (period - repaid) & ~(uint64_t)counter->period_round);
+}
+
+/* The same, with a short way for a small debt on an ordinary counter. */
+static HOT void reload_quickly(struct pmu_counter *counter, uint64_t period)
+{
+    const uint64_t debt = counter->debt;
+
+    if (UNLIKELY(period <= 2 * debt + LEAST_RELOAD * 8 || counter->is_unusual)) {
+        reload(counter, period);
+        return;
+    }
+    counter->debt = 0;
+    load(counter, period - debt);
+}
+
+static COLD void prepare(struct pmu *pmu, uint32_t index)
 {
     struct pmu_counter *counter = &pmu->counters[index];
 
@@ -68,7 +95,7 @@ static void enable(const struct pmu_counter *counter)
                  (pmu_is_fixed(counter) ? hw_rdmsr(counter->select_msr) & ~nibble : 0));
 }
 
-void pmu_start(void *state)
+COLD void pmu_start(void *state)
 {
     struct pmu *pmu = state;
     const struct apic *apic = &pmu->platform->apic;
@@ -93,6 +120,7 @@ void pmu_start(void *state)
     }
     BARRIER();
     pmu->running = true;
+    pmu->samples_alone = pmu->alone && pmu->requests->sampled;
     BARRIER();
     for (uint32_t i = 0; i < pmu->count; i++)
         enable(&pmu->counters[i]);
@@ -101,19 +129,19 @@ void pmu_start(void *state)
 }
 
 /* Returns whether it had overflowed. What it counts from here to its reload is the handler's. */
-static inline bool collect(struct pmu *pmu, struct pmu_counter *counter)
+static HOT bool collect(struct pmu *pmu, struct pmu_counter *counter)
 {
     const uint64_t value = hw_rdpmc(counter->rdpmc_index) & counter->mask;
 
     if (!has_overflowed(counter, value))
         return false;
     counter->total = total_at(counter, counter->total, value);
-    counter->debt = value < PMU_MAX_PERIOD ? counter->debt / 2 + value : 0;
+    counter->debt = counter->debt / 2 + value;
     pmu->generation++;
     return true;
 }
 
-static __attribute__((noinline)) uint32_t collect_all(struct pmu *pmu)
+static uint32_t collect_all(struct pmu *pmu)
 {
     uint64_t suspects = pmu->interrupting;
     uint32_t due = 0;
@@ -135,10 +163,8 @@ static __attribute__((noinline)) uint32_t collect_all(struct pmu *pmu)
     return due;
 }
 
-uint32_t pmu_interrupt(void *state)
+static COLD uint32_t interrupt_otherwise(struct pmu *pmu)
 {
-    struct pmu *pmu = state;
-
     if (!pmu->running || !pmu->interrupting)
         return 0;
     if (!pmu->alone)
@@ -151,11 +177,21 @@ uint32_t pmu_interrupt(void *state)
         if (!collect(pmu, pmu->counters))
             return 0;
     }
-    pmu->overflowed = 1;
+    pmu->overflowed = OVERFLOWED_ALONE;
     return pmu->requests->sampled ? 1 : SOURCE_CLAIMED;
 }
 
-static __attribute__((noinline)) void resume_all(struct pmu *pmu)
+uint32_t pmu_interrupt(void *state)
+{
+    struct pmu *pmu = state;
+
+    if (UNLIKELY(!pmu->samples_alone || !collect(pmu, pmu->counters)))
+        return interrupt_otherwise(pmu);
+    pmu->overflowed = OVERFLOWED_ALONE;
+    return 1;
+}
+
+static COLD void resume_all(struct pmu *pmu)
 {
     for (uint32_t i = 0; i < pmu->count; i++) {
         if (pmu->overflowed >> i & 1)
@@ -174,25 +210,25 @@ void pmu_resume(void *state)
 {
     struct pmu *pmu = state;
 
-    if (!pmu->running || !pmu->interrupting)
+    if (UNLIKELY(pmu->overflowed != OVERFLOWED_ALONE)) {
+        if (pmu->running && pmu->interrupting && !pmu->alone)
+            resume_all(pmu);
         return;
-    if (!pmu->alone) {
-        resume_all(pmu);
-    } else if (pmu->overflowed) {
-        /*
-         * The counter is past zero and rising, so it cannot overflow again until it is reloaded.
-         * This order loses no PMI, and keeps Haswell's rule of no unmask while a status bit is set.
-         */
-        pmu->overflowed = 0;
-        if (pmu->control_msr)
-            hw_wrmsr(pmu->acknowledge_msr, pmu->interrupting);
-        if (pmu->unmask != UNMASK_NEVER)
-            unmask(pmu);
-        reload(pmu->counters, pmu->requests->next_period);
     }
+
+    /*
+     * The counter is past zero and rising, so it cannot overflow again until it is reloaded.
+     * This order loses no PMI, and keeps Haswell's rule of no unmask while a status bit is set.
+     */
+    pmu->overflowed = 0;
+    if (pmu->acknowledge_msr)
+        hw_wrmsr(pmu->acknowledge_msr, pmu->interrupting);
+    if (!UNLIKELY(pmu->unmask == UNMASK_NEVER))
+        unmask(pmu);
+    reload_quickly(pmu->counters, pmu->requests->next_period);
 }
 
-uint64_t pmu_read(void *state, uint32_t index)
+COLD uint64_t pmu_read(void *state, uint32_t index)
 {
     struct pmu *pmu = state;
     struct pmu_counter *counter = &pmu->counters[index];
@@ -231,7 +267,7 @@ static void restore_value(const struct pmu_counter *counter)
         hw_wrmsr(counter->value_msr + 2, counter->found_upper_value);
 }
 
-bool pmu_stop(void *state)
+COLD bool pmu_stop(void *state)
 {
     struct pmu *pmu = state;
     const struct apic *apic = &pmu->platform->apic;
@@ -239,7 +275,7 @@ bool pmu_stop(void *state)
 
     if (!pmu->running)
         return false;
-    pmu->running = false;
+    pmu->running = pmu->samples_alone = false;
     BARRIER();
     if (pmu->control_msr)
         hw_wrmsr(pmu->control_msr, pmu->others);

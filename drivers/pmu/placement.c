@@ -97,6 +97,7 @@ static void adopt(struct pmu *pmu, uint32_t index, const struct wish *wish)
                                                !(counter->mask >> (WRAPS_SELDOM_WIDTH - 1)));
     counter->select = running_select(counter, wish->encoding.select);
     pmu_limit_period(pmu, wish->encoding.select, counter, request);
+    counter->is_unusual = counter->merged || counter->period_round;
     request->per_second = steady_rate(pmu, request->spec->kind);
     if (!request->sampled)
         request->next_period = PMU_MAX_PERIOD;

@@ -56,6 +56,7 @@ struct pmu_counter {
     bool interrupts;      /* it is sampled, or so narrow that it must be emptied in time */
     bool merged;          /* Zen: the next counter holds its upper bits */
     uint8_t period_round; /* the low bits that a period must not have */
+    bool is_unusual;      /* it is merged, or its period is rounded */
     uint32_t stuck_at;    /* `generation` plus 1, when a read last found it overflowed */
 };
 
@@ -69,6 +70,7 @@ struct pmu {
 
     bool running;
     bool alone;                  /* one counter, so the handler need not stop the PMU */
+    bool samples_alone;          /* and it is running and sampled: the usual case */
     uint32_t generation;         /* of handler runs that served an overflow */
     uint32_t overflowed;         /* by index, from `interrupt` to `resume` */
     uint64_t ours, interrupting; /* bits in the global registers */

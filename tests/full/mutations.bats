@@ -34,7 +34,7 @@ is_caught() {
 }
 
 @test "no LVTPC unmask after a sample" {
-    is_caught counting 's/if \(pmu->unmask != UNMASK_NEVER\)/if (0)/'
+    is_caught counting 's/!UNLIKELY\(pmu->unmask == UNMASK_NEVER\)/0/'
 }
 
 @test "an acknowledge of all ones" {

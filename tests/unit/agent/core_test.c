@@ -246,7 +246,7 @@ SCRIPT(a_late_reader_gets_a_new_log_with_the_images_and_periods)
     run(3, 1);
     world_drain();
     host_rejoin();
-    run(60, 1);
+    run(110, 1);
     stop_and_read();
     EXPECT(host.is_repeated && host.has_code[KERNEL] && host.has_code[MODULE]);
     EXPECT(host.extensions[EXTENSION_PERIOD] == 1 && host.accounts[0][0].samples >= 9);

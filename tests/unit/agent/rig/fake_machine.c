@@ -210,7 +210,7 @@ static struct cpu *cpu_of(unsigned actor)
 
 static bool enter_handler(unsigned actor, uint64_t pc)
 {
-    const uint64_t cs = fake.cpus[actor].in_user_mode ? 0x2B : 0x8;
+    const uint16_t cs = fake.cpus[actor].in_user_mode ? 0x2B : 0x8;
 
     if (fake.calls_from_own_handler)
         return pmckit_handle_nmi(actor, &(struct pmckit_registers){.rip = pc, .cs = cs});

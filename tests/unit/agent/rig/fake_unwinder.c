@@ -21,7 +21,10 @@ static uint64_t *use_rule(struct unwinder *unwinder)
 void unwinder_init(struct unwinder *unwinder, const struct unwind_space *space, void *cache,
                    size_t cache_size)
 {
+    static struct rule_set no_rules; /* so that unwind() leaves every walk to unwind_callers() */
+
     EXPECT(space && cache && cache_size);
+    unwinder->cache = (struct rule_cache){.sets = &no_rules};
     unwinder->work_limit = UNWIND_SAMPLE_WORK;
 }
 
@@ -42,19 +45,20 @@ static uint64_t *add_callers(uint64_t *frames, const uint64_t *limit, uint64_t f
     return frames;
 }
 
-struct unwind_result unwind(struct unwinder *unwinder, const uint64_t registers[REGISTER_COUNT],
-                            uint64_t pc, uint64_t *frames, const uint64_t *limit)
+struct unwind_result unwind_callers(struct unwinder *unwinder, const uint64_t *registers,
+                                    uint64_t first_slot, uint64_t *frames, const uint64_t *limit)
 {
-    const uint64_t offset = pc - (uintptr_t)fake_code, place = offset % FAKE_CODE_BYTES;
+    const uint64_t pc = *frames, offset = pc - (uintptr_t)fake_code,
+                   place = offset % FAKE_CODE_BYTES;
     uint64_t *rule = use_rule(unwinder);
 
-    (void)registers;
+    (void)registers, (void)first_slot;
     fake.now += fake.walk_ticks;
     if (offset / FAKE_CODE_BYTES == MODULE)
         *rule = pc;
     if (*rule)
         races_access((const void *)*rule, 1, ACCESS_READ);
-    *frames = unwinder->stopped_at.pc = pc;
+    unwinder->stopped_at.pc = pc;
     unwinder->new_call_count = 1;
     unwinder->new_calls[0] = (struct extension_call_target){2, pc};
     if (place == IN_HARD_CODE)
