@@ -87,7 +87,7 @@ static void add_to(struct path *path, unsigned number, int32_t amount)
 
 static int32_t negated(int32_t amount)
 {
-    return (int32_t) - (uint32_t)amount;
+    return (int32_t)(0u - (uint32_t)amount);
 }
 
 static void pop(struct path *path, unsigned number)
