@@ -1,5 +1,7 @@
 #include "format/cpu_description.h"
 
+#include <stddef.h>
+
 #include "format/event_kind.h"
 
 #define BIT(n) (UINT32_C(1) << (n))

@@ -24,7 +24,7 @@ struct measurement {
     uint64_t frequency;             /* -F; 0 if not given */
     const char *events_folder;      /* --events */
     bool usual_counts;              /* with no event named, count the everyday ones */
-    struct word_list agent_options; /* appended as they are; see agent/options.h */
+    struct word_list agent_options; /* appended as they are; see agent/core/options.h */
 };
 
 enum boot_link {
