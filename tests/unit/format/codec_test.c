@@ -381,7 +381,7 @@ TEST(damage_in_both_directions_never_gives_a_wrong_stack)
     for (uint64_t seed = 0; seed < 24; seed++) {
         run_session(4000, seed,
                     (struct conditions){.sender_listens = true,
-                                        .damage = 10 << seed % 6,
+                                        .damage = 10u << seed % 6,
                                         .damage_back = seed / 6 * 333,
                                         .seed = seed});
         assert_true(receive_all().samples > 0);
