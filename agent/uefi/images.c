@@ -5,13 +5,10 @@
 #include "agent/uefi/grub.h"
 #include "agent/uefi/tables.h"
 
-#define FIRMWARE_VOLUME_GUID                                                                       \
-    {                                                                                              \
-        0x220E73B6, 0x6BDB, 0x4413,                                                                \
-        {                                                                                          \
-            0x84, 0x05, 0xB9, 0x74, 0xB1, 0x08, 0x61, 0x9A                                         \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define FIRMWARE_VOLUME_GUID \
+    {0x220E73B6, 0x6BDB, 0x4413, {0x84, 0x05, 0xB9, 0x74, 0xB1, 0x08, 0x61, 0x9A}}
+/* clang-format on */
 
 enum {
     MOST_WATCHED = 256,

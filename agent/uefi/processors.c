@@ -5,13 +5,10 @@
 #include "agent/uefi/hooks.h"
 #include "arch/x86_64/descriptors.h"
 
-#define MP_SERVICES_GUID                                                                           \
-    {                                                                                              \
-        0x3FDDA605, 0xA76E, 0x4F46,                                                                \
-        {                                                                                          \
-            0xAD, 0x29, 0x12, 0xF4, 0x53, 0x1B, 0x3D, 0x08                                         \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define MP_SERVICES_GUID \
+    {0x3FDDA605, 0xA76E, 0x4F46, {0xAD, 0x29, 0x12, 0xF4, 0x53, 0x1B, 0x3D, 0x08}}
+/* clang-format on */
 
 enum {
     JOBS = 2 * MAX_CPUS,

@@ -4,20 +4,12 @@
 #include "agent/uefi/firmware.h"
 #include "arch/x86_64/paging.h"
 
-#define HOB_LIST_GUID                                                                              \
-    {                                                                                              \
-        0x7739F24C, 0x93D7, 0x11D4,                                                                \
-        {                                                                                          \
-            0x9A, 0x3A, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D                                         \
-        }                                                                                          \
-    }
-#define STACK_HOB_GUID                                                                             \
-    {                                                                                              \
-        0x4ED4BF27, 0x4092, 0x42E9,                                                                \
-        {                                                                                          \
-            0x80, 0x7D, 0x52, 0x7B, 0x1D, 0x00, 0xC9, 0xBD                                         \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define HOB_LIST_GUID \
+    {0x7739F24C, 0x93D7, 0x11D4, {0x9A, 0x3A, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D}}
+#define STACK_HOB_GUID \
+    {0x4ED4BF27, 0x4092, 0x42E9, {0x80, 0x7D, 0x52, 0x7B, 0x1D, 0x00, 0xC9, 0xBD}}
+/* clang-format on */
 
 enum {
     RSDP_XSDT = 24,

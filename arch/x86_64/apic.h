@@ -10,6 +10,7 @@ enum apic_register {
     APIC_COMMAND_LOW = 0x300,
     APIC_COMMAND_HIGH = 0x310,
     APIC_LVT_PERFORMANCE = 0x340,
+    APIC_LVT_LINT0 = 0x350,
 };
 
 enum {

@@ -97,7 +97,7 @@ static uint64_t read_memory_bar(uint32_t device, uint64_t *size)
 
     pci_write(device, PCI_COMMAND, command & ~(uint32_t)PCI_MEMORY_ENABLE);
     pci_write(device, PCI_BAR_2, UINT32_MAX);
-    *size = (uint32_t) - (pci_read(device, PCI_BAR_2) & ~15u);
+    *size = 0u - (pci_read(device, PCI_BAR_2) & ~15u);
     pci_write(device, PCI_BAR_2, low);
     pci_write(device, PCI_COMMAND, command | PCI_MEMORY_ENABLE);
     return (uint64_t)pci_read(device, PCI_BAR_2 + 4) << 32 | (low & ~15u);

@@ -23,7 +23,6 @@ enum {
 
     IOAPIC_DATA = 0x10,
     IOAPIC_TIMER_ENTRY = 0x10 + 2 * 2, /* IRQ 0 arrives on pin 2 */
-    APIC_LVT_LINT0 = 0x350,
 };
 
 #define IOAPIC_ADDRESS 0xFEC00000u
@@ -102,7 +101,7 @@ static const char *obstacle(const struct pit *pit)
         return "there is no PIT or no IOAPIC";
     if (!(entry & APIC_LVT_MASKED) ||
         (!(hw_in8(PIC_MASK) & 1) &&
-         !(apic_read(&platform->apic, (enum apic_register)APIC_LVT_LINT0) & APIC_LVT_MASKED)))
+         !(apic_read(&platform->apic, APIC_LVT_LINT0) & APIC_LVT_MASKED)))
         return "the system uses the PIT's interrupt";
     return NULL;
 }
