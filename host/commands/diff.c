@@ -2,6 +2,7 @@
 #include "host/commands/common/profile_options.h"
 #include "host/commands/common/quality_options.h"
 #include "host/report/diff_formats.h"
+#include "host/util/diag.h"
 
 struct settings {
     const char *format, *output;

@@ -9,6 +9,7 @@
 #include "host/report/runner.h"
 #include "host/target/collect.h"
 #include "host/top/top.h"
+#include "host/util/diag.h"
 #include "host/util/memory.h"
 #include "host/util/output.h"
 

@@ -7,8 +7,9 @@
 
 #include "host/feed/endpoint.h"
 #include "host/feed/line.h"
-#include "host/feed/unpacker.h"
+#include "host/log/unpacker.h"
 #include "host/util/clock.h"
+#include "host/util/diag.h"
 #include "host/util/escape.h"
 #include "host/util/memory.h"
 

@@ -4,19 +4,28 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "format/pmclog.h"
 #include "format/wire/frame.h"
+#include "host/log/unpacker.h"
 #include "host/util/diag.h"
 #include "host/util/memory.h"
 
+/* What a file is shows in its start, which a pipe may give in small pieces. */
+enum {
+    BYTES_TO_JUDGE = 64 * 1024
+};
+
 struct log_reader {
     char *name;
-    gzFile file;
+    int descriptor;
+    struct unpacker *unpacker;
+    bool has_read_all;
+    const uint8_t *piece; /* unpacked, and not yet in the splitter */
+    size_t piece_size;
     struct log_splitter *splitter;
     struct error *error;
-    bool ended; /* the file has no more bytes */
+    bool ended; /* the splitter has all of the bytes */
 
     uint64_t run, chosen_run;
     bool has_begun, closed, is_done;
@@ -24,28 +33,47 @@ struct log_reader {
     uint64_t stray_records; /* between a close record and the next run */
 };
 
-static size_t fill(struct log_reader *reader, const uint8_t **bytes)
+static void fail_to_read(struct log_reader *reader, const char *cause)
+{
+    error_set(reader->error, reader->has_begun ? EX_IOERR : EX_NOINPUT,
+              "%s: cannot read all of it: %s", reader->name, cause);
+}
+
+static void read_file(struct log_reader *reader)
 {
     size_t room;
+    uint8_t *space = unpacker_space(reader->unpacker, &room);
+    const ssize_t count = TEMP_FAILURE_RETRY(read(reader->descriptor, space, room));
+
+    if (count < 0)
+        fail_to_read(reader, strerror(errno));
+    reader->has_read_all = count <= 0;
+    unpacker_add(reader->unpacker, (size_t)MAX(count, 0));
+}
+
+/* Gives the splitter the next piece, and returns its size. */
+static size_t fill(struct log_reader *reader)
+{
+    struct unpacker *unpacker = reader->unpacker;
+    size_t room;
+
+    while (!reader->piece_size && !(reader->piece_size = unpacker_next(unpacker, &reader->piece)) &&
+           !reader->has_read_all && !unpacker_damage(unpacker))
+        read_file(reader);
+
     void *space = log_splitter_space(reader->splitter, &room);
-    int count = gzread(reader->file, space, (unsigned)room), cause = Z_OK;
+    const size_t size = MIN(reader->piece_size, room);
 
-    if (count <= 0) {
-        const char *text = gzerror(reader->file, &cause);
-
-        reader->ended = true;
-        if (cause == Z_MEM_ERROR)
-            xmalloc_failed(0);
-        if (cause == Z_BUF_ERROR)
-            diag_warn("%s: its compressed data is cut off", reader->name);
-        else if (cause != Z_OK)
-            error_set(reader->error, reader->has_begun ? EX_IOERR : EX_NOINPUT,
-                      "%s: cannot read all of it: %s", reader->name,
-                      cause == Z_ERRNO ? strerror(errno) : strrchr(text, ':') + 2);
-    }
-    *bytes = space;
-    log_splitter_add(reader->splitter, (size_t)MAX(count, 0));
-    return (size_t)MAX(count, 0);
+    memcpy(space, reader->piece, size);
+    log_splitter_add(reader->splitter, size);
+    reader->piece += size;
+    reader->piece_size -= size;
+    reader->ended = !size;
+    if (reader->ended && unpacker_damage(unpacker))
+        fail_to_read(reader, unpacker_damage(unpacker));
+    else if (reader->ended && unpacker_is_inside(unpacker))
+        diag_warn("%s: its compressed data is cut off", reader->name);
+    return size;
 }
 
 /* What the file is instead, or NULL if it may be a log. */
@@ -94,7 +122,8 @@ static const char *foreign_kind(const uint8_t *bytes, size_t size)
 
 static void free_reader(struct log_reader *reader)
 {
-    gzclose(reader->file);
+    close(reader->descriptor);
+    unpacker_free(reader->unpacker);
     log_splitter_free(reader->splitter);
     free(reader->name);
     free(reader);
@@ -104,18 +133,21 @@ struct log_reader *log_open_descriptor(int descriptor, const char *name, uint64_
                                        struct error *error)
 {
     struct log_reader *reader = xmalloc(sizeof(*reader));
-    const uint8_t *bytes;
 
     *reader = (struct log_reader){.name = xstrdup(name),
-                                  .file = gzdopen(descriptor, "rb"),
+                                  .descriptor = descriptor,
+                                  .unpacker = unpacker_new(),
                                   .splitter = log_splitter_new(),
                                   .error = error,
                                   .run = 1,
                                   .chosen_run = run};
-    if (!reader->file)
-        xmalloc_failed(0);
 
-    size_t size = fill(reader, &bytes);
+    size_t size;
+    const uint8_t *bytes = log_splitter_space(reader->splitter, &size);
+
+    for (size = 0; size < BYTES_TO_JUDGE && !reader->ended;)
+        size += fill(reader);
+
     const char *kind = foreign_kind(bytes, size);
 
     if (!kind)
@@ -181,8 +213,6 @@ static void finish(struct log_reader *reader)
 
 const void *log_next(struct log_reader *reader)
 {
-    const uint8_t *bytes;
-
     while (!reader->is_done) {
         const struct pmclog_header *record = log_splitter_next(reader->splitter);
 
@@ -191,7 +221,7 @@ const void *log_next(struct log_reader *reader)
         if (!record && reader->ended)
             finish(reader);
         else if (!record)
-            fill(reader, &bytes);
+            fill(reader);
     }
     return NULL;
 }

@@ -19,7 +19,7 @@ enum marker_phase {
     do {                                                                                           \
         json_open(json, key, '[');                                                                 \
         for (size_t i = 0; i < (count); i++)                                                       \
-            value;                                                                                 \
+            (value);                                                                               \
         json_close(json, ']');                                                                     \
     } while (0)
 

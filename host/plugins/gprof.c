@@ -6,6 +6,7 @@
 #include "host/report/edges.h"
 #include "host/report/places.h"
 #include "host/report/selection.h"
+#include "host/util/diag.h"
 #include "host/util/escape.h"
 
 enum {

@@ -8,6 +8,7 @@
 #include "host/pmcstat/live.h"
 #include "host/pmcstat/statistics.h"
 #include "host/report/facts.h"
+#include "host/util/diag.h"
 
 static const char *print_path(const struct pmcstat_flags *flags)
 {

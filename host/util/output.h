@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "host/util/diag.h"
+#include "host/util/error.h"
 #include "host/util/file_ledger.h"
 
 struct output {

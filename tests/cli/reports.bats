@@ -167,7 +167,7 @@ browse() {
 
 @test "the help and the manual list the same formats" {
     diff <(pmckit report --help | sed -n '/^Formats:/,/^$/s/^  \([a-z]\+\) .*/\1/p') \
-        <(sed -n '/^| `--format`/,/^$/p' "$ROOT/docs/manual/reports.md" | cut -d'|' -f2 | grep -oP '`\K[a-z]+' | sort)
+        <(sed -n '/^| .--format/,/^$/p' "$ROOT/docs/manual/reports.md" | cut -d'|' -f2 | grep -oP '`\K[a-z]+' | sort)
     run -64 pmckit report --format none
     contains "$output" "annotate, callgraph, "
 }

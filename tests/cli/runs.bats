@@ -94,7 +94,8 @@ ending() {
     cat 1 2 3 >all
     gzip -k all 1 2 3
     cat 1.gz 2.gz 3.gz >members.gz
-    for file in all all.gz members.gz; do
+    cat 1.gz 2 3 >mixed
+    for file in all all.gz members.gz mixed; do
         same "$(pmckit report $file -f folded)" $'first 10\nsecond 20\nthird 40'
         same "$(pmckit report $file -f json | jq -c '[.logs[] | [.run, .samples, .ending.failed, .ending.complete]]')" \
             '[[1,10,true,true],[2,20,false,false],[3,40,false,true]]'
@@ -114,6 +115,18 @@ ending() {
     contains "$(pmckit pmcstat -q --run 3 -R all -G -)" "[40 samples]"
     run -66 pmckit report all --run 4
     contains "$output" "all: has no run 4, as it holds only 3"
+}
+
+@test "a gzip'ed file that is cut gives its whole records, and a corrupt one fails" {
+    one_run 20000 $RETURNED | make_log log
+    gzip log
+    head -c -1000 log.gz >cut.gz
+    run -0 --separate-stderr pmckit dump cut.gz
+    contains "$stderr" "cut.gz: its compressed data is cut off"
+    same "$(grep -c ^callchain <<<"$output")" "$(zcat cut.gz 2>/dev/null | pmckit dump - | grep -c ^callchain)"
+    cat <(head -c -8 log.gz) <(printf 'mismatch') >corrupt.gz
+    run -74 pmckit report corrupt.gz
+    contains "$output" "corrupt.gz: cannot read all of it"
 }
 
 @test "FreeBSD's logs can be joined too" {

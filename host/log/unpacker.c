@@ -1,4 +1,4 @@
-#include "host/feed/unpacker.h"
+#include "host/log/unpacker.h"
 
 #include <zlib.h>
 

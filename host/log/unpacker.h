@@ -2,8 +2,8 @@
  * Gives the bytes of a stream as they were before gzip, a piece at a time. Joined gzip files are
  * read in turn. From the first byte that starts none, the stream passes through as it is.
  */
-#ifndef HOST_FEED_UNPACKER_H
-#define HOST_FEED_UNPACKER_H
+#ifndef HOST_LOG_UNPACKER_H
+#define HOST_LOG_UNPACKER_H
 
 #include <stdbool.h>
 #include <stddef.h>
