@@ -3,7 +3,6 @@
 # shellcheck disable=SC2154 # bats sets stderr
 
 load ../support/common
-load ../support/stock
 
 FIXTURES=$ROOT/tests/fixtures
 
@@ -18,4 +17,16 @@ FIXTURES=$ROOT/tests/fixtures
     diff folded "$FIXTURES/release-0.1.0.folded"
     diff <(jq '.logs[] |= {tsc_hz, first_tsc, last_tsc}' json) <(jq 'del(.logs[].name)' "$FIXTURES/release-0.1.0.json")
     pmckit diff --fail-above 0 "$log" "$log"
+}
+
+@test "a file of format version 2, with an evened run and a crashed one" {
+    log=$FIXTURES/version-2.pmclog.gz
+    pmckit report --no-inline "$log" -f json -o json
+    same "$(jq '.logs[].samples' json)" "$(pmckit dump "$log" | awk '$1 == "totals" { print $4 }')"
+    same "$(jq -r '.logs[].ending.text' json)" $'returned\ncrashed with #UD (vector 6) at 0x1e4e511e in efi_main'
+    pmckit report --no-inline --run 1 "$log" -f folded -o folded
+    total=$(awk '{ total += $2 } END { print total }' "$FIXTURES/version-2.counts")
+    while read -r name count; do
+        near "$(share folded ";$name\$")" "$(awk "BEGIN { print 100 * $count / $total }")" 0.5
+    done <"$FIXTURES/version-2.counts"
 }

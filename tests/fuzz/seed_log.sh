@@ -24,5 +24,10 @@ echo "15 4:-1 4:0 8:0x7000 8:0x8000"
 log_extension 9 16 "4:0x700 2:0 2:1 8:99"
 log_extension 10 24 "4:0x700 4:0 8:9 8:3"
 log_extension 13 20 "4:0x700 4:5 4:1 8:50"
+log_extension 15 24 "4:-1 4:0 4:0x700 4:0 8:0x7014"
+FLAGS=0x400 log_sample 1 0x7014
+log_exit 8 13 0x7014
+log_close
+log_start cycles
 log_extension 12 12 "4:2 8:0"
 log_close
