@@ -19,13 +19,16 @@ install: all ## Install under PREFIX (/usr/local), below DESTDIR if it is set
 	install -Dm644 packaging/completion.bash "$(ROOT)/share/bash-completion/completions/pmckit"
 	install -Dm644 packaging/completion.zsh "$(ROOT)/share/zsh/site-functions/_pmckit"
 	install -d "$(ROOT)/lib/pkgconfig" "$(ROOT)/share/man/man1"
-	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/pmckit.pc.in >"$(ROOT)/lib/pkgconfig/pmckit.pc"
+	for name in pmckit pmckit-noserial; do \
+		sed "s|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|; s|@NAME@|$$name|" packaging/pmckit.pc.in \
+			>"$(ROOT)/lib/pkgconfig/$$name.pc"; \
+	done
 	scripts/make-manual.sh $(BUILD)/pmckit pmckit "profile firmware and unikernels" >"$(ROOT)/share/man/man1/pmckit.1"
 	scripts/make-manual.sh $(BUILD)/pmckit pmcstat "pmckit with FreeBSD's flags" pmcstat >"$(ROOT)/share/man/man1/pmcstat.1"
 
 uninstall: ## Remove what install put there
 	cd "$(ROOT)" && rm -rf bin/pmckit bin/pmcstat lib/pmckit include/pmckit share/doc/pmckit \
-		lib/pkgconfig/pmckit.pc share/man/man1/pmckit.1 share/man/man1/pmcstat.1 \
+		lib/pkgconfig/pmckit.pc lib/pkgconfig/pmckit-noserial.pc share/man/man1/pmckit.1 share/man/man1/pmcstat.1 \
 		share/bash-completion/completions/pmckit share/zsh/site-functions/_pmckit
 
 deb: all ## Make a Debian package in build/

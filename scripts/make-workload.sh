@@ -23,6 +23,7 @@ add_grub() {
     cp "$modules"/*.mod "$modules"/*.lst "$tree/g/x86_64-efi"
     seq 1 "${LINES_HASHED:-4000000}" >"$tree/seq.txt"
     cat >"$tree/g/grub.cfg" <<END
+insmod halt
 insmod hashsum
 insmod gcry_sha512
 for i in $(seq -s ' ' "${ROUNDS:-1}"); do hashsum -h sha512 /seq.txt; done

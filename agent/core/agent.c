@@ -49,6 +49,19 @@ void agent_detach(struct cpu *cpu)
     agent_unlock(agent, flags);
 }
 
+bool agent_can_start(struct agent *agent, const struct session_options *options,
+                     struct message *why)
+{
+    const uint64_t flags = agent_lock(agent);
+
+    agent->asked_options = *options;
+
+    const bool can = session_can_start(agent, why);
+
+    agent_unlock(agent, flags);
+    return can;
+}
+
 bool agent_start(struct agent *agent, const struct session_options *options, struct message *why)
 {
     const uint64_t flags = agent_lock(agent);

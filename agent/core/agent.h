@@ -13,6 +13,10 @@ bool agent_attach(struct cpu *cpu, struct message *why);
 /* Puts back all that the agent changed on this CPU. */
 void agent_detach(struct cpu *cpu);
 
+/* Whether agent_start() would succeed now. */
+bool agent_can_start(struct agent *agent, const struct session_options *options,
+                     struct message *why);
+
 /* Starts a session once its first records have left. */
 bool agent_start(struct agent *agent, const struct session_options *options, struct message *why);
 void agent_pause(struct agent *agent, bool paused);

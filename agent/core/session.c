@@ -36,7 +36,7 @@ static void begin(struct agent *agent)
         enlist_reset(cpu);
 }
 
-bool session_start(struct agent *agent, struct message *why)
+bool session_can_start(struct agent *agent, struct message *why)
 {
     struct cpu *first = agent->cpus[0];
 
@@ -47,7 +47,14 @@ bool session_start(struct agent *agent, struct message *why)
     if (first->state == CPU_NEW)
         return message_add(why, "the first CPU is not attached");
     enlist_fill_defaults(first, &agent->asked_options);
-    if (!enlist_try(first, &agent->asked_options, why))
+    return enlist_try(first, &agent->asked_options, why);
+}
+
+bool session_start(struct agent *agent, struct message *why)
+{
+    struct cpu *first = agent->cpus[0];
+
+    if (!session_can_start(agent, why))
         return false;
     begin(agent);
     enlist(first);

@@ -19,6 +19,7 @@ static inline bool session_is_open(const struct agent *agent)
  * leave. If it refuses, the last session's counts are as they were.
  */
 bool session_start(struct agent *agent, struct message *why);
+bool session_can_start(struct agent *agent, struct message *why);
 
 /* A paused session neither samples nor counts. */
 void session_pause(struct agent *agent, bool paused);

@@ -1,5 +1,4 @@
 /* The resident driver: it profiles whatever runs from its load to ExitBootServices. */
-#include "agent/core/agent.h"
 #include "agent/uefi/port.h"
 #include "agent/uefi/shell_command.h"
 
@@ -32,7 +31,7 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
         parsed || line.from_qemu ? port_open(&line, PORT_RESIDENT, parsed ? &why : &ignored) : NULL;
 
     if (parsed && agent &&
-        (line.setup.idle || !port_has_reader() || agent_start(agent, &line.session, &why))) {
+        (line.setup.idle || !port_has_reader() || port_start(&line.session, &why))) {
         firmware.loaded->Unload = unload;
         shell_command_install(agent);
         return EFI_SUCCESS;

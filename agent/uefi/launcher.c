@@ -1,5 +1,4 @@
 /* pmckit.efi: profiles one program from its entry to its exit. */
-#include "agent/core/agent.h"
 #include "agent/uefi/files.h"
 #include "agent/uefi/port.h"
 #include "agent/uefi/selftest.h"
@@ -121,8 +120,7 @@ static void pass_arguments(EFI_HANDLE program, struct span text)
     }
 }
 
-static EFI_STATUS launch(struct agent *agent, const struct command_line *line, struct span name,
-                         struct message *why)
+static EFI_STATUS launch(const struct command_line *line, struct span name, struct message *why)
 {
     EFI_HANDLE program = NULL;
     EFI_STATUS status = load(name, line->from_qemu, &program);
@@ -131,7 +129,7 @@ static EFI_STATUS launch(struct agent *agent, const struct command_line *line, s
         message_add(why, "cannot load %.*s: %s", SPAN_ARGS(name), load_failure(status));
         return status;
     }
-    if (!line->setup.idle && !agent_start(agent, &line->session, why)) {
+    if (!line->setup.idle && !port_start(&line->session, why)) {
         firmware.boot->UnloadImage(program);
         return EFI_UNSUPPORTED;
     }
@@ -164,12 +162,12 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
         status = line.setup.help ? EFI_SUCCESS : status;
     } else {
         /* Even after bad options, `pmckit run` gets a log that says what is wrong with them. */
-        struct agent *agent = parsed || line.from_qemu
-                                  ? port_open(&line, PORT_LAUNCHER, parsed ? &why : &ignored)
-                                  : NULL;
+        const struct agent *agent = parsed || line.from_qemu
+                                        ? port_open(&line, PORT_LAUNCHER, parsed ? &why : &ignored)
+                                        : NULL;
 
         if (parsed && agent)
-            status = launch(agent, &line, name, &why);
+            status = launch(&line, name, &why);
         if (why.length)
             port_report_failure(&why, status);
         port_close(EXIT_RETURNED, status);

@@ -169,6 +169,13 @@ struct agent *port_open(const struct command_line *line, enum port_form form, st
                : NULL;
 }
 
+bool port_start(const struct session_options *options, struct message *why)
+{
+    return agent_can_start(agent, options, why) &&
+           (!port.log.file || log_file_make_way(&port.log, why)) &&
+           agent_start(agent, options, why);
+}
+
 bool port_has_reader(void)
 {
     return agent->setup.buffer || agent->setup.link.transport.ops;
@@ -183,7 +190,9 @@ void port_write_file(void)
 void port_report_failure(const struct message *why, EFI_STATUS status)
 {
     firmware_printf("pmckit: %s\n", why->text);
-    if (port.running)
+
+    /* A log that holds only this message is not worth the loss of an earlier one. */
+    if (port.running && !port.log.is_earlier_log)
         agent_fail(agent, why, status);
 }
 

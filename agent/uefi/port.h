@@ -15,6 +15,9 @@ enum port_form {
 /* Returns the agent, with no session, or NULL. port_close undoes it, even after a failure. */
 struct agent *port_open(const struct command_line *line, enum port_form form, struct message *why);
 
+/* agent_start(), once any earlier log file is out of the way. */
+bool port_start(const struct session_options *options, struct message *why);
+
 /* Whether the records go anywhere. */
 bool port_has_reader(void);
 

@@ -3,7 +3,9 @@
 # shellcheck source=../support/bench.bash
 source "$(dirname "$0")/../support/bench.bash"
 
-size -A "$BUILD/lib/pmckit/libpmckit.a" | awk '$1 ~ /^\.(text|rodata|bss)$/ { print "library", $1, $2, "bytes" }'
+for library in libpmckit.a libpmckit-noserial.a; do
+    size -A "$BUILD/lib/pmckit/$library" | awk -v name="$library" '$1 ~ /^\.(text|rodata|bss)$/ { print name, $1, $2, "bytes" }'
+done
 boot --pmu none -F 100000 "$BUILD/tests/kernel.elf" -- smallest
 awk '$1 == "nmi_stack_unused" { print "NMI stack used:", 6144 - $2, "of 6144 bytes, in a setup of 64 KiB" }' console
 for option in --seed=0 --per-thread; do

@@ -90,6 +90,24 @@ scenario() {
     at_least "$(share folded '^start;cpu_start;kernel_main;foreign;spin$')" 99
 }
 
+@test "exit takes the gate and the stack of a CPU that is still attached" {
+    scenario early_exit --cpus 2 --until "foreign_nmis 1"
+    contains "$(cat console)" "changed 0"
+    contains "$(cat console)" "foreign_nmis 1"
+    at_least "$(samples -c 1)" 1
+}
+
+@test "the library without a serial line is smaller, profiles, and says what it lacks" {
+    make -s -C "$ROOT/examples/unikernel" OUTPUT="$PWD/kernel.elf" LIBC="$DOWNLOADS/libc/newlib" \
+        PMCKIT_CFLAGS="-I$ROOT/include" PMCKIT_LIBS="$LIB/libpmckit-noserial.a $LIB/pmckit.ld"
+    lacks "$(nm kernel.elf)" encoder_add
+    contains "$(nm "$BUILD/examples/kernel-newlib.elf")" encoder_add
+    boot --pmu none kernel.elf
+    at_least "$(share folded render)" 40
+    run ! boot --pmu none --link serial kernel.elf
+    contains "$output" "this kernel has no serial link"
+}
+
 @test "a kernel may call the agent from its own NMI handler" {
     scenario own_handler
     at_least "$(share folded 'kernel_main;(own_handler;)?spin$')" 99
@@ -131,9 +149,7 @@ scenario() {
 @test "a slow link lowers the rate, says so, and keeps the total true" {
     scenario foreign --link serial --baud 9600 --agent "--ring 16384"
     at_least "$(quality slowed_for_link)" 1
-    # The time since the last sample is in no sample.
-    last_period=$(pmckit dump | awk '$1 == "period" { period = $4 } END { print period }')
-    near "$(samples)" $((210000000 - last_period / 2)) $((4000000 + last_period / 2))
+    near "$(samples)" 210000000 4000000
     same "$(quality dropped)" 0
 }
 

@@ -28,8 +28,6 @@ OVMF=/usr/share/ovmf/OVMF.fd
     at_least "$(share folded 'efi_main;.*sha256_block_data_order$')" 10
     at_least "$(share folded 'grub_main;.*;sha512_write;transform')" 15
     at_most "$(share folded '^\[cut\]')" 1
-    # GRUB loads its halt module and powers off, perhaps before the agent's next poll.
-    pmckit report --time 0-0.2 --format folded -o folded
     lacks "$(cat folded)" unknown
 }
 
@@ -73,11 +71,11 @@ OVMF=/usr/share/ovmf/OVMF.fd
     start_guest -bios "$OVMF" -drive file=esp,format=raw,if=virtio
     wait_until grep -q finished console
     contains "$(cat console)" "cannot load missing.efi: there is no such file"
-    mcopy -i esp ::before ::after ::pmckit.pmclog.old .
+    mcopy -i esp ::before ::after ::pmckit.pmclog .
     contains "$(iconv -f UTF-16 -t UTF-8 before)" ShellParameters
     same "$(iconv -f UTF-16 -t UTF-8 after)" "$(iconv -f UTF-16 -t UTF-8 before)"
-    same "$(quality closed pmckit.pmclog.old)" true
-    contains "$(pmckit report --symbols "$GUESTS" pmckit.pmclog.old)" efi_main
+    same "$(quality closed)" true
+    contains "$(pmckit report --symbols "$GUESTS")" efi_main
 }
 
 @test "the agent's logs obey the rules of stock readers" {

@@ -269,6 +269,35 @@ static void two_cpus(void)
         __asm__ volatile("pause");
 }
 
+static volatile bool second_only_waits;
+
+/* The second CPU is still attached when the first exits, reuses the memory and sends it an NMI. */
+static void early_exit(void)
+{
+    set_gate(2, count_nmi, 0x8E);
+    config.cpu_count = 2;
+    second_only_waits = true;
+    init();
+    start_second_cpu();
+    while (!second_is_done)
+        __asm__ volatile("pause");
+    spin(10000000);
+    pmckit_exit(0);
+    for (size_t i = 0; i < sizeof memory; i++)
+        ((volatile uint8_t *)memory)[i] = UNTOUCHED;
+    APIC(0x310) = 1 << 24;
+    APIC(0x300) = 0x4400;
+    while (!foreign_nmis)
+        __asm__ volatile("pause");
+
+    size_t changed = 0;
+
+    for (size_t i = 0; i < sizeof memory; i++)
+        changed += ((volatile uint8_t *)memory)[i] != UNTOUCHED;
+    print("changed", changed);
+    print("foreign_nmis", foreign_nmis);
+}
+
 /* Stays up for the control channel. */
 static void server(void)
 {
@@ -298,11 +327,14 @@ void kernel_main(unsigned cpu, const uint32_t *boot_information)
     } scenarios[] = {SCENARIO(plain),     SCENARIO(foreign),  SCENARIO(own_handler),
                      SCENARIO(user_mode), SCENARIO(garbage),  SCENARIO(region),
                      SCENARIO(cycles),    SCENARIO(smallest), SCENARIO(two_cpus),
-                     SCENARIO(server),    SCENARIO(switches), SCENARIO(modules)};
+                     SCENARIO(server),    SCENARIO(switches), SCENARIO(modules),
+                     SCENARIO(early_exit)};
     const struct pmckit_range stack = {boot_stacks[cpu], boot_stacks[cpu] + STACK_BYTES};
 
     if (cpu) {
         pmckit_attach_cpu(stack);
+        while (second_only_waits)
+            second_is_done = true;
         print("second_kept", keeps_state(6000000000));
         second_is_done = true;
         halt_forever();

@@ -379,6 +379,7 @@ SCRIPT(without_a_pmu_the_default_is_time_and_a_named_event_is_refused)
     agent_ask(world_agent, span_of("start -e cycles"), &reply);
     EXPECT(!strcmp(reply.text,
                    "cannot sample cycles: it is missing; this target can sample only time"));
+    EXPECT(agent_can_start(world_agent, &(struct session_options){0}, &(struct message){0}));
     agent_ask(world_agent, span_of("start"), &reply);
     EXPECT(reply.ok && !strcmp(reply.text, "time\n") && fake.cpus[0].timer.running);
 }
