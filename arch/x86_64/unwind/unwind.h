@@ -10,7 +10,7 @@
 
 enum {
     /* For all that one NMI walks, saves and resumes, in the units of work.h. */
-    UNWIND_SAMPLE_WORK = 8100,
+    UNWIND_SAMPLE_WORK = 7800,
     UNWIND_NEW_CALLS = 16,
     UNWIND_REMEMBERED_FRAMES = 64,
     UNWIND_COPIED_AT_ONCE = 16,
