@@ -30,6 +30,7 @@ check_crash_place() {
 @test "an exception is stored with its vector and place, on either link" {
     check_ending 1 crashed "crashed with #GP (vector 13)" "$ENDING" -- protection
     check_crash_place faulting_store
+    same "$(quality closed)" true
     run -1 pmckit run --pmu none --timeout 240 --link serial "$ENDING" -- protection
     check_crash_place faulting_store
     check_ending 1 crashed "crashed with #UD (vector 6)" -q "$ENDING" -- crash

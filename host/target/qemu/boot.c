@@ -266,11 +266,19 @@ static bool has_ended(void *context)
     return !guest->qemu.pid;
 }
 
+/* To wait for a crashed guest's agent would only add samples of the firmware's dead loop. */
+static bool has_given_all(const struct guest *guest)
+{
+    return guest->evidence.cause == STOP_EXCEPTION && guest->evidence.samples &&
+           !qemu_uses_serial(&guest->request->boot);
+}
+
 static bool request(struct feed *feed, const char *text, struct control_reply *reply)
 {
     struct guest *guest = (struct guest *)feed;
 
-    return guest->evidence.has_log && guest->link->operations->request(guest->link, text, reply);
+    return guest->evidence.has_log && !has_given_all(guest) &&
+           guest->link->operations->request(guest->link, text, reply);
 }
 
 static void drain(struct feed *feed)

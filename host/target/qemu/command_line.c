@@ -383,7 +383,7 @@ static bool add_users_arguments(struct plan *plan)
 
         for (char **word = words; *word; word++) {
             add_word(plan, *word);
-            use_log |= strcasecmp(*word, "-d") == 0 || strstr(*word, "-trace");
+            use_log |= strcasecmp(*word, "-d") == 0 || strcmp(*word, "-trace") == 0;
         }
         freeargv(words);
     }

@@ -88,8 +88,9 @@ bool outcome_closes_log(const struct evidence *evidence)
 {
     struct extension_exit exit = outcome_decide(evidence);
 
-    return !ending_is_bad(&exit) &&
-           (!qemu_uses_serial(&evidence->request->boot) || evidence->cause == STOP_TEXT_SEEN);
+    if (qemu_uses_serial(&evidence->request->boot))
+        return evidence->cause == STOP_TEXT_SEEN;
+    return evidence->cause || !ending_is_bad(&exit);
 }
 
 static int report_good_end(const struct evidence *evidence, const char *name)
@@ -102,7 +103,9 @@ static int report_good_end(const struct evidence *evidence, const char *name)
                   name);
         return EX_FAILED;
     }
-    diag_warn("%s: the agent could not close its log, so the last samples before the text may be missing", name);
+    diag_warn(
+        "%s: the agent could not close its log, so the last samples before the text may be missing",
+        name);
     return 0;
 }
 
