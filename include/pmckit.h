@@ -60,9 +60,13 @@ int pmckit_attach_cpu(struct pmckit_range stack);
 /* Puts back all that the agent changed on this CPU. */
 void pmckit_detach_cpu(void);
 
-/* Stops, sends what is left and detaches this CPU. `pmckit run` fails if `status` is not 0. */
+/*
+ * Stops, sends what is left and detaches every CPU, so the memory is free again. `pmckit run` fails
+ * if `status` is not 0.
+ */
 void pmckit_exit(uint64_t status);
 
+/* Why the last call that failed, on any CPU, did so. The text lasts until four more have. */
 const char *pmckit_error(void);
 
 /* Begins a new log on every CPU. `options` say what to measure; NULL is the default event. */
@@ -83,6 +87,8 @@ void pmckit_poll(void);
 
 /* Declares further code: a loaded PE image, or plain code such as a module's text. */
 bool pmckit_add_image(struct pmckit_range image, const char *name);
+
+/* Once no CPU runs the code. When it returns, the code may be unmapped. */
 void pmckit_remove_image(struct pmckit_range image);
 
 /* Declares a stack that belongs to no thread, such as an interrupt stack. */
