@@ -7,7 +7,7 @@
 enum {
     RECORDS_PER_POLL = 256,
     RECORDS_PER_SAMPLED_POLL = 4,
-    WORK_PER_POLL = 250000,
+    WORK_PER_POLL = 450000,
 };
 
 enum errand {

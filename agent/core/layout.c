@@ -58,8 +58,11 @@ static void make_cpus(struct agent *agent, struct arena *arena)
     const size_t fixed = sizeof(struct cpu) + setup->machine->cpu_size;
     const uint32_t cache_size =
         power_of_two_within(each > fixed ? (each - fixed) / 2 : 0, 4 * KIB, 256 * KIB);
+
+    /* A quarter, unless the rings are elsewhere and nothing else wants the rest. */
+    const size_t queue_room = setup->buffer ? each - fixed - cache_size - 3 * ALIGNMENT : each / 4;
     const uint32_t queue_size =
-        each < LEAST_FOR_POSTPONING ? 0 : power_of_two_within(each / 4, 32 * KIB, 1024 * KIB);
+        each < LEAST_FOR_POSTPONING ? 0 : power_of_two_within(queue_room, 32 * KIB, 2048 * KIB);
 
     for (uint32_t index = 0; index < setup->cpu_count; index++) {
         void *machine = take_zeroed(arena, setup->machine->cpu_size);

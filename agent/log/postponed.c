@@ -26,13 +26,17 @@ uint32_t postponed_add(struct postponed *queue, const struct pmclog_callchain *s
     const size_t saved_size = unwind_saved_size(unwinder);
     const uint32_t count = (sample->header.length - (uint32_t)sizeof *sample) / 8;
     const uint32_t limit = count + SPARE_FRAMES < depth ? count + SPARE_FRAMES : depth;
-    struct entry *entry = entry_at(queue, queue->end);
+    const size_t size = sizeof(struct entry) + saved_size;
+    const bool wraps = !queue->wrap && size >= queue->size - queue->end;
+    const uint32_t offset = wraps ? 0 : queue->end;
+    const uint32_t room = (wraps || queue->wrap ? queue->first : queue->size) - offset;
+    struct entry *entry = entry_at(queue, offset);
 
     /* Past half of the ring, the reader would not wait for the walk. */
-    if (!saved_size || sizeof *entry + saved_size > queue->size - queue->end ||
+    if (!saved_size || size >= room ||
         !ring_has_room(queue->ring, queue->ring->mask / 2 + POSTPONED_CALLS_LENGTH))
         return 0;
-    *entry = (struct entry){.size = (uint32_t)(sizeof *entry + saved_size),
+    *entry = (struct entry){.size = (uint32_t)size,
                             .position = ring_head(queue->ring),
                             .removals = queue->removals,
                             .call_count = (uint16_t)unwinder->new_call_count,
@@ -41,7 +45,9 @@ uint32_t postponed_add(struct postponed *queue, const struct pmclog_callchain *s
     unwind_save(unwinder, (struct saved_walk *)(entry + 1));
     if (!queue->end)
         ring_set_unfinished(queue->ring, entry->position + SHARED_HELD);
-    queue->end += entry->size;
+    if (wraps)
+        queue->wrap = queue->end;
+    queue->end = offset + entry->size;
 
     /* All the work goes to the oldest walk, or each would undo the other's parked analysis. */
     unwinder->work_limit = 0;
@@ -88,7 +94,7 @@ static void drop_up_to(struct postponed *queue, uint32_t offset)
 {
     queue->first = offset;
     if (queue->first == queue->end)
-        queue->first = queue->end = 0;
+        queue->first = queue->end = queue->wrap = 0;
     ring_set_unfinished(queue->ring,
                         queue->end ? entry_at(queue, offset)->position + SHARED_HELD : 0);
     queue->unwinder->work_limit = queue->end ? 0 : UNWIND_SAMPLE_WORK;
@@ -99,9 +105,12 @@ void postponed_work(struct postponed *queue, int32_t work)
     uint32_t offset = queue->first;
 
     queue->unwinder->work_limit = work;
-    while (offset < queue->end && queue->unwinder->work_limit > 0 &&
-           advance(queue, entry_at(queue, offset)))
+    while (offset != queue->end && queue->unwinder->work_limit > 0 &&
+           advance(queue, entry_at(queue, offset))) {
         offset += entry_at(queue, offset)->size;
+        if (offset == queue->wrap)
+            offset = queue->wrap = 0;
+    }
     drop_up_to(queue, offset);
 }
 

@@ -9,13 +9,14 @@
 #include "agent/log/ring.h"
 #include "arch/x86_64/unwind/unwind.h"
 
-/* A queue, which starts again at the front of its memory whenever it is empty. */
+/* A queue, which goes on at the front of its memory when it is empty or reaches the back. */
 struct postponed {
     struct ring *ring;
     struct unwinder *unwinder;
     uint8_t *memory;
     uint32_t size;
     uint32_t first, end; /* offsets; `end` is 0 if it is empty */
+    uint32_t wrap;       /* where the entries at the back end, if others follow at the front */
     uint32_t removals;   /* of code. A walk that was queued before one is given up */
 };
 

@@ -1,5 +1,9 @@
 #include "agent/log/samples.h"
 
+enum {
+    RELEASE_WORK = 16 /* for each record, in the unwinder's units */
+};
+
 static uint32_t cpu_of(const struct sample_log *log)
 {
     return log->cpuflags >> PMCLOG_SAMPLE_CPU_SHIFT;
@@ -134,6 +138,7 @@ void samples_release(struct sample_log *log)
     for (uint32_t at = 0; at < held && at <= ring->mask;) {
         struct pmclog_header *record = ring_at(ring, log->hold_from + at);
 
+        log->unwinder.work_owed += RELEASE_WORK;
         at += record->length < sizeof *record ? held : record->length;
         __atomic_store_n((uint32_t *)((uintptr_t)record + offsetof(struct pmclog_header, spare)),
                          position, __ATOMIC_RELEASE);
