@@ -95,6 +95,7 @@ NF == 0 { next }
 $1 == "layer" { may_use[$2] = may_use[$2] rest(3); next }
 $1 == "one-module" { for (i = 3; i <= NF; i++) part_of[without_suffix($i)] = without_suffix($2); next }
 $1 == "no-variables" { no_variables = no_variables rest(2); next }
+$1 == "constant-sections" { for (i = 2; i <= NF; i++) is_constant[$i] = 1; next }
 $1 == "exits" { for (i = 2; i <= NF; i++) is_exit[$i] = 1; next }
 $1 == "may-exit" { may_exit = may_exit rest(2); next }
 $1 == "allow" { for (i = 3; i <= NF; i++) allowed[$2, $i] = 1; next }
@@ -133,6 +134,8 @@ $1 == "symbol" {
     # A function's static variable is name.1 to gcc, and function.name to clang.
     sub(/\.[0-9]+$/, "", name)
     sub(/^.*\./, "", name)
+    if ($5 in is_constant)
+        next
     # The loader writes .data.rel.ro once, to fill in the pointers of constant tables.
     if ($4 ~ /[bBCdDV]/ && $5 !~ /^\.(data\.rel\.ro|rodata)/ && covers(no_variables, file) && !is_allowed(file, name))
         complain("variable: " file " has the writable variable " name)

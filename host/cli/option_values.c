@@ -1,4 +1,5 @@
-/* The parsers that option tables name. */
+#include "host/cli/option_values.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
@@ -6,7 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "host/cli/options.h"
 #include "host/util/memory.h"
 
 struct unit {

@@ -43,10 +43,12 @@ void screen_style(const struct screen *screen, enum text_style style)
         output_text(screen->out, sequences[style]);
 }
 
-/* Steps over one character and returns its width. The text is UTF-8 whatever the user's locale. */
-static size_t next_character(const char **text)
+/*
+ * Steps over one character and returns its width. The text is UTF-8 whatever the user's locale.
+ * `utf8` starts as NULL and is opened at the first character that needs it.
+ */
+static size_t next_character(const char **text, locale_t *utf8)
 {
-    static locale_t utf8;
     mbstate_t state = {0};
     wchar_t character;
 
@@ -54,10 +56,10 @@ static size_t next_character(const char **text)
         ++*text;
         return 1;
     }
-    if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    if (!*utf8)
+        *utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 
-    locale_t previous = uselocale(utf8);
+    locale_t previous = uselocale(*utf8);
     ssize_t length = (ssize_t)mbrtowc(&character, *text, strnlen(*text, 4), &state);
     int width = length > 0 ? wcwidth(character) : 1;
     uselocale(previous);
@@ -65,13 +67,27 @@ static size_t next_character(const char **text)
     return width < 0 ? 1 : (size_t)width;
 }
 
-size_t text_width(const char *text)
+/* Steps over as many characters as fit into `limit` columns, and returns their width. */
+static size_t step_over(const char **text, size_t limit)
 {
+    locale_t utf8 = NULL;
     size_t width = 0;
 
-    while (*text)
-        width += next_character(&text);
+    for (const char *next = *text; *next; *text = next) {
+        size_t more = next_character(&next, &utf8);
+
+        if (more > limit - width)
+            break;
+        width += more;
+    }
+    if (utf8)
+        freelocale(utf8);
     return width;
+}
+
+size_t text_width(const char *text)
+{
+    return step_over(&text, SIZE_MAX);
 }
 
 size_t output_clipped(struct output *out, const char *text, size_t width)
@@ -85,14 +101,7 @@ size_t output_clipped(struct output *out, const char *text, size_t width)
 
     size_t dots = MIN(width, strlen("..."));
     const char *end = text;
-    used = dots;
-    for (const char *next = text;; end = next) {
-        size_t more = next_character(&next);
-
-        if (used + more > width)
-            break;
-        used += more;
-    }
+    used = step_over(&end, width - dots) + dots;
     output_bytes(out, text, (size_t)(end - text));
     output_repeat(out, '.', dots);
     return used;

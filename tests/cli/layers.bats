@@ -90,6 +90,15 @@ accepted() {
     done
 }
 
+@test "a section of constant pointers passes once the table names it, and no other does" {
+    echo 'const char *const entry __attribute__((section("list"))) = "a";' >lib/state.c
+    refused 'variable: lib/state.c has the writable variable entry'
+    echo 'constant-sections list' >>table
+    accepted
+    echo 'int state __attribute__((section("list2"))) = 1;' >>lib/state.c
+    refused 'variable: lib/state.c has the writable variable state'
+}
+
 @test "only a command may exit" {
     printf '%s\n' '#include <stdlib.h>' 'void quit(void) { exit(1); }' >lib/quit.c
     refused 'exit: lib/quit.c calls exit, but only a command may end the process'
