@@ -10,7 +10,7 @@ PRODUCTS += $(addprefix $(LIB)/,pmckit.efi pmckit-driver.efi pmckit-driver.rom l
 
 # Only the path that every sample takes is built for speed.
 AGENT_HOT := agent/machine/handler.c drivers/pmu/counting.c drivers/timer/hpet.c format/code_identity.c \
-	arch/x86_64/unwind/unwind.c
+	$(addprefix arch/x86_64/unwind/,unwind.c plain_frames.c)
 AGENT_COLD := $(filter-out $(AGENT_HOT),$(call sources,agent arch drivers format))
 $(foreach flavour,efi library,$(call objects,$(flavour),$(AGENT_COLD))): OPTIMIZE := -Os
 

@@ -1,5 +1,6 @@
 #include "arch/x86_64/unwind/walk.h"
 
+#include "arch/x86_64/unwind/plain_frames.h"
 #include "arch/x86_64/unwind/work.h"
 
 enum {
