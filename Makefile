@@ -1,6 +1,6 @@
 # The rules live in mk/, one file for each part of the kit. `make help` lists the targets.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 # The dependency files name their objects, so one folder must always be spelled one way.
 override BUILD := $(patsubst $(CURDIR)/%,%,$(abspath $(BUILD)))
