@@ -164,8 +164,10 @@ static inline uint64_t agent_ticks(const struct agent *agent, uint64_t milliseco
     return agent->tsc_hz / 1000 * milliseconds;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `cpu` is a name that it declares */
 #define each_cpu(cpu, agent)                                                                       \
     for (struct cpu *const *next_ = (agent)->cpus, *cpu;                                           \
          next_ < (agent)->cpus + (agent)->setup.cpu_count && (cpu = *next_, true); next_++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
