@@ -69,7 +69,7 @@ static void make_cpus(struct agent *agent, struct arena *arena)
         struct cpu *cpu = agent->cpus[index] = take_zeroed(arena, sizeof *cpu);
         void *cache = take(arena, cache_size), *queue = take(arena, queue_size);
 
-        if (arena->ran_out)
+        if (!cpu || arena->ran_out)
             return;
         cpu->agent = agent;
         cpu->machine = machine;
