@@ -7,7 +7,7 @@
 enum {
     KIB = 1024,
     ALIGNMENT = 64,
-    LEAST_FOR_POSTPONING = 128 * KIB,
+    LEAST_FOR_POSTPONING = 100 * KIB, /* what the catalog and a link leave of 128 KiB */
 };
 
 struct arena {

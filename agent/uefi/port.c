@@ -14,6 +14,7 @@
 
 enum {
     MIB = 1 << 20,
+    MOST_BESIDE_RING = 8 * MIB,
     POLL_100_NS = 100000,
     FILE_POLL_100_NS = 1000000,
     STALL_US = 10000,
@@ -145,9 +146,13 @@ static bool open_agent(const struct setup_options *options, enum port_form form,
     if (!choose_link(options, form, &setup, why))
         return false;
 
-    /* A file is written seldom, so its records need room to wait in. */
-    const size_t size = (size_t)(port.log.file ? 24 : 2) * MIB +
-                        setup.cpu_count * ((size_t)MIB + (setup.buffer ? 0 : options->ring_size));
+    /*
+     * A file is written seldom, so its records need room to wait in. The journal and the queues
+     * grow with the memory, up to a limit, so a ring that was asked for needs more than its size.
+     */
+    const size_t ring = setup.buffer ? 0 : options->ring_size;
+    const size_t each = MIB + ring + (ring < MOST_BESIDE_RING ? ring : MOST_BESIDE_RING);
+    const size_t size = (size_t)(port.log.file ? 24 : 2) * MIB + setup.cpu_count * each;
 
     setup.memory = port.memory = firmware_allocate(size);
     setup.memory_size = size;
