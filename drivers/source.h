@@ -1,7 +1,8 @@
 /*
  * A source of samples and counts: the PMU or a timer. It owns the registers; the sampler owns the
- * policy. Each CPU has a state of its own. `configure` and `share` may run on any CPU, while the
- * source is stopped and the agent's lock is held; the rest run on that CPU.
+ * policy. Each CPU has a state of its own. `name`, `configure` and `share` may run on any CPU,
+ * with the agent's lock held, and the last two only while the source is stopped or its CPU has been
+ * given up. The rest run on that CPU.
  *
  *     probe, then any number of times: configure, (start, [interrupt, resume]..., stop)...
  *
@@ -13,6 +14,9 @@
 
 #include "format/extension.h"
 #include "format/message.h"
+
+/* In a driver that is built for speed, marks what no plain sample runs, to be built for size. */
+#define COLD __attribute__((noinline, cold))
 
 struct event_spec;
 struct source_platform;

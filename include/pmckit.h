@@ -57,7 +57,7 @@ bool pmckit_init(const struct pmckit_config *config);
 /* Once on each further CPU, after its IDT and task register are set. Returns its number or -1. */
 int pmckit_attach_cpu(struct pmckit_range stack);
 
-/* Puts back all that the agent changed on this CPU. */
+/* Puts back all that the agent changed on this CPU; a shared IDT's gate goes with its last CPU. */
 void pmckit_detach_cpu(void);
 
 /*

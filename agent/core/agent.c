@@ -111,7 +111,7 @@ void agent_fail(struct agent *agent, const struct message *why, uint64_t status)
 
 static void detach_all(struct agent *agent)
 {
-    const struct cpu *self = cpu_current(agent);
+    struct cpu *self = cpu_current(agent);
     bool is_expected = false;
 
     each_cpu (cpu, agent) {
@@ -122,6 +122,10 @@ static void detach_all(struct agent *agent)
     linger(agent, is_expected);
     each_cpu (cpu, agent)
         agent->setup.port->return_nmis(cpu, cpu == self);
+
+    /* Its registers had to stay as they were while others still used the same gate. */
+    if (self)
+        agent->setup.port->return_nmis(self, true);
 }
 
 void agent_shut_down(struct agent *agent, enum exit_reason reason, uint64_t status)

@@ -49,8 +49,8 @@ struct port_ops {
     bool (*take_nmis)(struct cpu *cpu, struct message *why);
 
     /*
-     * With the lock, on any CPU, and perhaps twice. Once it returns, no NMI uses that CPU's memory.
-     * Only on the CPU itself can it put registers back.
+     * With the lock, on any CPU, and perhaps twice. Once it has returned for every CPU, no NMI uses
+     * the agent's memory. Only on the CPU itself can it put registers back.
      */
     void (*return_nmis)(struct cpu *cpu, bool on_that_cpu);
 

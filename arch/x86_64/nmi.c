@@ -57,60 +57,72 @@ static void write_gate(struct idt_gate *place, struct idt_gate gate)
     WRITE_CONTROL(cr0, cr0);
 }
 
-/* Another CPU's gate that was put in the same IDT. */
-static const struct nmi_gate *sharer(uint64_t idt)
+/* A gate that is in use and that this entry of an IDT leads to, on one CPU or another. */
+static const struct nmi_gate *user_of(const struct idt_gate *entry)
 {
     const struct nmi_gate *gate = installed_gates;
 
-    while (gate && gate->found_idt.base != idt)
+    while (gate && !(gate->entry == entry && gate->in_use))
         gate = gate->next;
     return gate;
 }
 
-static uint8_t free_ist(const struct task_state *state)
+/* If the entry is ours already, a gate that knows what it was. A kernel may have copied its IDT. */
+static const struct nmi_gate *sharer_of(const struct idt_gate *entry)
 {
-    uint8_t index = 7;
+    const struct nmi_gate *user = user_of(entry);
 
-    while (index && state->ist[index])
-        index--;
-    return index;
+    return gate_handler(entry) != (uintptr_t)nmi_entry ? NULL : user ? user : installed_gates;
+}
+
+/* An IST slot that is empty, or that still holds this gate's stack. */
+static bool may_take(const struct nmi_gate *gate, uint64_t stack)
+{
+    return !stack || stack - (uintptr_t)gate <= GATE_NESTED_TOP;
 }
 
 static bool install(struct nmi_gate *gate, struct idt_gate *idt_copy, struct message *why)
 {
-    struct idt_gate *place = (struct idt_gate *)gate->found_idt.base + VECTOR_NMI;
-    const bool patched =
-        gate_handler(place) == (uintptr_t)nmi_entry && sharer(gate->found_idt.base);
+    struct idt_gate *found = (struct idt_gate *)gate->found_idt.base + VECTOR_NMI;
+    const struct nmi_gate *sharer = sharer_of(found);
+    const struct idt_gate earlier = sharer ? sharer->found_gate : *found;
+    const bool has_earlier = earlier.type & GATE_PRESENT;
+    struct task_state *state = found_task_state();
+    uint8_t ist = sharer ? found->ist : 7;
 
-    gate->found_gate = patched ? sharer(gate->found_idt.base)->found_gate : *place;
-    gate->task_state = found_task_state();
-    if (!gate->task_state) {
-        gate->own_task_state = (struct task_state){.io_map = sizeof(struct task_state)};
-        gate->task_state = &gate->own_task_state;
+    if (!state) {
+        /* Our task state would take the place of the one that holds that gate's stack. */
+        if (has_earlier && (earlier.ist & 7))
+            return message_add(why, "another pmckit agent is loaded, or the task register is not");
+        state = &gate->own_task_state;
+        state->io_map = sizeof *state;
     }
-
-    const uint8_t ist = patched ? place->ist : free_ist(gate->task_state);
-
-    if (!ist || gate->task_state->ist[ist])
+    while (!sharer && ist && !may_take(gate, state->ist[ist]))
+        ist--;
+    if (!ist || !may_take(gate, state->ist[ist]))
         return message_add(why, "the task state has no free IST slot for the NMI stack");
-    gate->next_handler = gate->found_gate.type & GATE_PRESENT ? gate_handler(&gate->found_gate) : 0;
-    gate->next_stack =
-        gate->found_gate.ist & 7 ? gate->task_state->ist[gate->found_gate.ist & 7] : 0;
-    gate->ist_slot = (uint8_t *)gate->task_state + offsetof(struct task_state, ist[0]) + ist * 8;
-    gate->task_state->ist[ist] = (uintptr_t)gate;
-    if (gate->task_state == &gate->own_task_state)
-        load_task_register((uintptr_t)gate->task_state, sizeof(struct task_state) - 1);
+    gate->found_gate = earlier;
+    gate->task_state = state;
+    gate->next_handler = has_earlier ? gate_handler(&earlier) : 0;
+    gate->next_stack = earlier.ist & 7 ? state->ist[earlier.ist & 7] : 0;
+    gate->ist_slot = (uint8_t *)state + offsetof(struct task_state, ist[0]) + ist * 8;
+    state->ist[ist] = (uintptr_t)gate;
+    if (state == &gate->own_task_state)
+        load_task_register((uintptr_t)state, sizeof *state - 1);
+    gate->entry = idt_copy ? idt_copy + VECTOR_NMI : found;
     if (idt_copy) {
         const uint16_t limit = gate->found_idt.limit & (256 * sizeof *idt_copy - 1);
 
         __builtin_memcpy(idt_copy, (const void *)gate->found_idt.base, limit + 1u);
-        idt_copy[VECTOR_NMI] = make_gate(nmi_entry, ist);
         write_idtr((struct table_pointer){limit, (uintptr_t)idt_copy});
-    } else {
-        write_gate(place, make_gate(nmi_entry, ist));
+    }
+    write_gate(gate->entry, make_gate(nmi_entry, ist));
+    if (!gate->in_tables) {
         gate->next = installed_gates;
         installed_gates = gate;
     }
+    gate->has_idt_copy = idt_copy;
+    gate->in_use = gate->in_tables = gate->in_registers = true;
     return true;
 }
 
@@ -124,9 +136,7 @@ bool nmi_install(struct nmi_context *context, struct idt_gate *idt_copy, struct 
     if (gate->found_idt.limit < (VECTOR_NMI + 1) * sizeof(struct idt_gate) - 1 ||
         !gate->found_idt.base)
         return message_add(why, "the CPU has no IDT; load one before the agent starts");
-    gate->idt_copy = idt_copy;
-    gate->in_tables = gate->in_registers = install(gate, idt_copy, why);
-    return gate->in_tables;
+    return install(gate, idt_copy, why);
 }
 
 /* The handler moves its IST slot while it runs. */
@@ -140,21 +150,28 @@ bool nmi_is_in_handler(const struct nmi_context *context)
 
 void nmi_withdraw(struct nmi_context *context)
 {
-    struct nmi_gate *gate = &context->gate, **link = &installed_gates;
-    struct idt_gate *place =
-        (gate->idt_copy ? gate->idt_copy : (struct idt_gate *)gate->found_idt.base) + VECTOR_NMI;
+    struct idt_gate *entry = context->gate.entry;
 
-    if (!gate->in_tables)
+    context->gate.in_use = false;
+    if (!context->gate.in_tables || user_of(entry))
         return;
-    while (*link && *link != gate)
-        link = &(*link)->next;
-    if (*link)
+    if (gate_handler(entry) == (uintptr_t)nmi_entry)
+        write_gate(entry, context->gate.found_gate);
+    for (struct nmi_gate **link = &installed_gates, *gate; (gate = *link);) {
+        uint64_t stack;
+
+        if (gate->entry != entry) {
+            link = &gate->next;
+            continue;
+        }
+
+        /* The kernel may have put the task state of a CPU that left long ago to other use. */
+        __builtin_memcpy(&stack, gate->ist_slot, sizeof stack);
+        if (may_take(gate, stack))
+            __builtin_memset(gate->ist_slot, 0, sizeof stack);
+        gate->in_tables = false;
         *link = gate->next;
-    if ((gate->idt_copy || !sharer(gate->found_idt.base)) &&
-        gate_handler(place) == (uintptr_t)nmi_entry)
-        write_gate(place, gate->found_gate);
-    __builtin_memset(gate->ist_slot, 0, sizeof(uint64_t));
-    gate->in_tables = false;
+    }
 }
 
 void nmi_remove(struct nmi_context *context)
@@ -162,9 +179,9 @@ void nmi_remove(struct nmi_context *context)
     struct nmi_gate *gate = &context->gate;
 
     nmi_withdraw(context);
-    if (!gate->in_registers)
+    if (gate->in_tables || !gate->in_registers)
         return;
-    if (gate->idt_copy)
+    if (gate->has_idt_copy)
         write_idtr(gate->found_idt);
 
     /* No instruction loads a null task selector. Its base and limit can be as after reset. */

@@ -1,4 +1,10 @@
-/* The agent's own gate for vector 2, on an IST stack, in front of whatever handler was there. */
+/*
+ * The agent's own gate for vector 2, on an IST stack, in front of whatever handler was there.
+ *
+ * CPUs may share an IDT, but each finds its stack in its own task state. So while the IDT's entry
+ * is ours, every CPU that has had a stack keeps it, and the last to leave takes them all out. A CPU
+ * that was never given one cannot survive an NMI through that entry.
+ */
 #ifndef ARCH_X86_64_NMI_H
 #define ARCH_X86_64_NMI_H
 
@@ -43,9 +49,11 @@ struct nmi_gate {
 
     struct table_pointer found_idt;
     struct idt_gate found_gate;
-    struct idt_gate *idt_copy;
-    struct nmi_gate *next; /* in the list of installed gates */
+    struct idt_gate *entry; /* that leads here, in the IDT that was found or in its copy */
+    struct nmi_gate *next;  /* in the list of those that are `in_tables` */
     struct task_state own_task_state;
+    bool has_idt_copy;
+    bool in_use;       /* from nmi_install() to nmi_withdraw() */
     bool in_tables;    /* the IDT and the task state lead to it */
     bool in_registers; /* the CPU may be using our IDT or our task state */
 };
@@ -63,18 +71,21 @@ _Static_assert(offsetof(struct nmi_gate, context) == GATE_CONTEXT, "nmi_entry.S"
 
 /*
  * Takes this CPU's NMIs. With `idt_copy`, 256 gates, it leaves the IDT that it finds alone and
- * switches to a copy. For this and the next, callers take turns and have interrupts off.
+ * switches to a copy. Callers of this, nmi_withdraw() and nmi_remove() take turns, and have
+ * interrupts off.
  */
 bool nmi_install(struct nmi_context *context, struct idt_gate *idt_copy, struct message *why);
 
 /* Whether that CPU is on the gate's stack, but for the handler's last two instructions. */
 bool nmi_is_in_handler(const struct nmi_context *context);
 
-/* Takes the gate out of that CPU's tables. Any CPU may call it, once that one has left the stack.
+/*
+ * Takes the gate out of that CPU's tables, as soon as no other CPU needs the IDT's entry. Any CPU
+ * may call it, once that one has left the stack.
  */
 void nmi_withdraw(struct nmi_context *context);
 
-/* On that CPU: withdraws the gate if that is still to do, and puts its registers back. */
+/* On that CPU: withdraws the gate, and if it is then out of the tables, puts the registers back. */
 void nmi_remove(struct nmi_context *context);
 
 #endif

@@ -19,6 +19,11 @@
     mov 88(%rsp), %r11
     .endm
 
+    /*
+     * The CPU's frame ends where the struct nmi_gate begins, so the word above it is `ist_slot`.
+     * While the handler runs, that slot points to the nested stack, above which the word is 0.
+     * The pushes make a struct nmi_frame.
+     */
     .text
     .globl nmi_entry
     .hidden nmi_entry

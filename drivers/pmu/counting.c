@@ -4,7 +4,6 @@
 #define BARRIER()        __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define UNLIKELY(test)   __builtin_expect(!!(test), 0)
 #define HOT              inline __attribute__((always_inline))
-#define COLD             __attribute__((noinline, cold))
 #define ZEN_MERGE_SELECT UINT64_C(0xF004000FF)
 
 enum {

@@ -76,7 +76,7 @@ static uint32_t read_tick(uintptr_t registers)
     return tick >= SHORTEST_TICK && tick <= LONGEST_TICK ? tick : 0;
 }
 
-uint64_t hpet_measure_tsc(uintptr_t registers)
+COLD uint64_t hpet_measure_tsc(uintptr_t registers)
 {
     const uint64_t tick = read_tick(registers);
     uint64_t nanoseconds = 0, cycles = 0;
@@ -98,8 +98,8 @@ uint64_t hpet_measure_tsc(uintptr_t registers)
     return nanoseconds ? cycles * 1000000 / nanoseconds * 1000 : 0;
 }
 
-static enum source_ability probe(void *state, const struct source_platform *platform,
-                                 struct message *why)
+static COLD enum source_ability probe(void *state, const struct source_platform *platform,
+                                      struct message *why)
 {
     struct hpet *hpet = state;
 
@@ -144,7 +144,7 @@ static bool configure(void *state, struct source_counter *counters, uint32_t cou
     return timer_configure(counters, count, 4 * NANOSECONDS, why);
 }
 
-static void share(void *state, bool in_use)
+static COLD void share(void *state, bool in_use)
 {
     struct hpet *hpet = state;
 
@@ -173,7 +173,7 @@ static void arm(struct hpet *hpet)
     }
 }
 
-static void start(void *state)
+static COLD void start(void *state)
 {
     struct hpet *hpet = state;
     const uintptr_t timer = hpet->timer;
@@ -247,7 +247,7 @@ static uint64_t read(void *state, uint32_t index)
     return ticks / 1000000 * hpet->tick + ticks % 1000000 * hpet->tick / 1000000;
 }
 
-static bool stop(void *state)
+static COLD bool stop(void *state)
 {
     struct hpet *hpet = state;
 

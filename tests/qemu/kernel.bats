@@ -97,6 +97,25 @@ scenario() {
     at_least "$(samples -c 1)" 1
 }
 
+@test "a CPU that has detached from a shared IDT still gets its foreign NMIs, and can come back" {
+    scenario detached --cpus 2 --until "foreign_nmis 4"
+    contains "$(cat console)" "gate_restored 1"
+    contains "$(cat console)" "foreign_nmis 4"
+    at_least "$(samples -c 1)" 5000000
+}
+
+@test "a copy of an IDT that has the agent's gate leads to the kernel's handler too" {
+    scenario copied_idt --cpus 2 --until "foreign_nmis 2"
+    contains "$(cat console)" "foreign_nmis 2"
+    at_least "$(samples -c 1)" 5000000
+}
+
+@test "the least memory that the header promises is enough, and so is any more" {
+    start_guest -kernel "$KERNEL" -append sizes
+    wait_until grep -q 'refused_with_line [0-9]' console
+    same "$(grep -a refused console | xargs)" "refused 0 refused_with_line 0"
+}
+
 @test "the library without a serial line is smaller, profiles, and says what it lacks" {
     make -s -C "$ROOT/examples/unikernel" OUTPUT="$PWD/kernel.elf" LIBC="$DOWNLOADS/libc/newlib" \
         PMCKIT_CFLAGS="-I$ROOT/include" PMCKIT_LIBS="$LIB/libpmckit-noserial.a $LIB/pmckit.ld"

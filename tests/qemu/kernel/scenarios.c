@@ -156,8 +156,7 @@ static void garbage(void)
     print("survived", 1);
 }
 
-/* Calls back from a module that has a frame of so many bytes. Each is loaded at the same address.
- */
+/* Calls back from a module with a frame of so many bytes. Each is loaded at the same address. */
 static NOINLINE void run_module(const char *name, uint8_t frame, uint64_t instructions)
 {
     static uint8_t text[64];
@@ -257,44 +256,169 @@ static void smallest(void)
     print("overrun", memory[PMCKIT_CPU_MEMORY] != UNTOUCHED);
 }
 
-static volatile bool second_is_done;
+/* From the least memory that pmckit.h promises up to four times that, for each number of CPUs. */
+static uint64_t count_refusals(const char *options, size_t extra)
+{
+    uint64_t refused = 0;
 
-static void two_cpus(void)
+    config.options = options;
+    for (config.cpu_count = 1; config.cpu_count < 16; config.cpu_count++) {
+        const size_t least = config.cpu_count * PMCKIT_CPU_MEMORY + extra;
+
+        for (size_t size = least; size <= 4 * least && size <= sizeof memory;
+             size += 2048 * config.cpu_count) {
+            config.memory_size = size;
+            refused += !pmckit_init(&config);
+            pmckit_exit(0);
+        }
+    }
+    return refused;
+}
+
+static void sizes(void)
+{
+    config.tsc_hz = 1000000; /* so that the agent's waits are short */
+    print("refused", count_refusals("--idle", 0));
+    print("refused_with_line", count_refusals("--idle --serial com1", PMCKIT_SERIAL_MEMORY));
+}
+
+static void (*volatile second_job)(void);
+
+static struct pmckit_range stack_of(unsigned cpu)
+{
+    return (struct pmckit_range){boot_stacks[cpu], boot_stacks[cpu] + STACK_BYTES};
+}
+
+static void attach_second(void)
+{
+    pmckit_attach_cpu(stack_of(1));
+}
+
+static void do_jobs(void)
+{
+    for (;; second_job = NULL) {
+        while (!second_job)
+            __asm__ volatile("pause");
+        second_job();
+    }
+}
+
+static void wait_for_second(void)
+{
+    while (second_job)
+        __asm__ volatile("pause");
+}
+
+static void run_on_second(void (*job)(void))
+{
+    second_job = job;
+    wait_for_second();
+}
+
+static void init_both(void)
 {
     config.cpu_count = 2;
     init();
     start_second_cpu();
-    print("state_kept", keeps_state(6000000000));
-    while (!second_is_done)
+    run_on_second(attach_second);
+}
+
+/* Returns once the kernel's handler has had it. */
+static void send_foreign_nmi(unsigned cpu)
+{
+    const uint64_t before = foreign_nmis;
+
+    APIC(0x310) = cpu << 24;
+    APIC(0x300) = 0x4400;
+    while (foreign_nmis == before)
         __asm__ volatile("pause");
 }
 
-static volatile bool second_only_waits;
+static void keep_second_busy(void)
+{
+    print("second_kept", keeps_state(6000000000));
+}
+
+static void two_cpus(void)
+{
+    init_both();
+    second_job = keep_second_busy;
+    print("state_kept", keeps_state(6000000000));
+    wait_for_second();
+}
+
+static void spin_briefly(void)
+{
+    spin(10000000);
+}
+
+/* The CPUs share an IDT. Each in turn is detached while the other is not, and then both are. */
+static void detached(void)
+{
+    set_gate(2, count_nmi, 0x8E);
+
+    const uint64_t before = gate(2)[0];
+
+    init_both();
+    run_on_second(pmckit_detach_cpu);
+    spin(200000000); /* past the time in which the agent's own NMIs may still come */
+    send_foreign_nmi(1);
+    run_on_second(attach_second);
+    pmckit_detach_cpu();
+    run_on_second(spin_briefly);
+    spin(200000000);
+    send_foreign_nmi(0);
+    run_on_second(pmckit_detach_cpu);
+    print("gate_restored", gate(2)[0] == before);
+    send_foreign_nmi(0);
+    send_foreign_nmi(1);
+    pmckit_exit(0);
+    print("foreign_nmis", foreign_nmis);
+}
 
 /* The second CPU is still attached when the first exits, reuses the memory and sends it an NMI. */
 static void early_exit(void)
 {
     set_gate(2, count_nmi, 0x8E);
-    config.cpu_count = 2;
-    second_only_waits = true;
-    init();
-    start_second_cpu();
-    while (!second_is_done)
-        __asm__ volatile("pause");
-    spin(10000000);
+    init_both();
+    run_on_second(spin_briefly);
     pmckit_exit(0);
     for (size_t i = 0; i < sizeof memory; i++)
         ((volatile uint8_t *)memory)[i] = UNTOUCHED;
-    APIC(0x310) = 1 << 24;
-    APIC(0x300) = 0x4400;
-    while (!foreign_nmis)
-        __asm__ volatile("pause");
+    send_foreign_nmi(1);
 
     size_t changed = 0;
 
     for (size_t i = 0; i < sizeof memory; i++)
         changed += ((volatile uint8_t *)memory)[i] != UNTOUCHED;
     print("changed", changed);
+    print("foreign_nmis", foreign_nmis);
+}
+
+static void attach_with_copied_idt(void)
+{
+    static uint64_t copy[2 * 32];
+    const struct table idt = {sizeof copy - 1, copy};
+
+    for (size_t i = 0; i < sizeof copy / sizeof *copy; i++)
+        ((volatile uint64_t *)copy)[i] = gate(0)[i];
+    __asm__ volatile("lidt %0" : : "m"(idt));
+    attach_second();
+}
+
+/* The second CPU's IDT is a copy of the first's, made when that had the agent's gate in it. */
+static void copied_idt(void)
+{
+    set_gate(2, count_nmi, 0x8E);
+    config.cpu_count = 2;
+    init();
+    start_second_cpu();
+    run_on_second(attach_with_copied_idt);
+    run_on_second(spin_briefly);
+    spin(200000000);
+    send_foreign_nmi(1);
+    pmckit_exit(0);
+    send_foreign_nmi(1);
     print("foreign_nmis", foreign_nmis);
 }
 
@@ -324,24 +448,17 @@ void kernel_main(unsigned cpu, const uint32_t *boot_information)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {SCENARIO(plain),     SCENARIO(foreign),  SCENARIO(own_handler),
-                     SCENARIO(user_mode), SCENARIO(garbage),  SCENARIO(region),
-                     SCENARIO(cycles),    SCENARIO(smallest), SCENARIO(two_cpus),
-                     SCENARIO(server),    SCENARIO(switches), SCENARIO(modules),
-                     SCENARIO(early_exit)};
-    const struct pmckit_range stack = {boot_stacks[cpu], boot_stacks[cpu] + STACK_BYTES};
+    } scenarios[] = {
+        SCENARIO(plain),      SCENARIO(foreign),  SCENARIO(own_handler), SCENARIO(user_mode),
+        SCENARIO(garbage),    SCENARIO(region),   SCENARIO(cycles),      SCENARIO(smallest),
+        SCENARIO(two_cpus),   SCENARIO(server),   SCENARIO(switches),    SCENARIO(modules),
+        SCENARIO(early_exit), SCENARIO(detached), SCENARIO(sizes),       SCENARIO(copied_idt)};
 
-    if (cpu) {
-        pmckit_attach_cpu(stack);
-        while (second_only_waits)
-            second_is_done = true;
-        print("second_kept", keeps_state(6000000000));
-        second_is_done = true;
-        halt_forever();
-    }
+    if (cpu)
+        do_jobs();
     config.memory = memory;
     config.memory_size = sizeof memory;
-    config.stack = stack;
+    config.stack = stack_of(0);
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
         if (starts_with((const char *)(uintptr_t)boot_information[6], scenarios[i].name))
             scenarios[i].run();
