@@ -9,7 +9,8 @@
 #include "agent/core/state.h"
 
 enum {
-    LATE_NMI_MS = 100
+    LATE_NMI_MS = 100,
+    LEAVING_GRACE_MS = 25,
 };
 
 static inline bool cpu_is_attached(const struct cpu *cpu)
@@ -20,6 +21,18 @@ static inline bool cpu_is_attached(const struct cpu *cpu)
 static inline bool cpu_has_request(const struct cpu *cpu)
 {
     return cpu->request != cpu->answer && cpu_is_attached(cpu);
+}
+
+/*
+ * Firmware resets a CPU whose job takes too long, and after that an NMI would crash it. So the port
+ * sets `leave_tsc` over LEAVING_GRACE_MS earlier. From then on the CPU leaves in its next NMI,
+ * which the poll sends if no tick does. Once the grace is over too, nobody sends it one.
+ */
+static inline bool cpu_is_overdue(const struct cpu *cpu, uint64_t now)
+{
+    const uint64_t leave_tsc = cpu->leave_tsc;
+
+    return leave_tsc && now >= leave_tsc;
 }
 
 /*

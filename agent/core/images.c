@@ -65,10 +65,23 @@ void agent_finish_walks(struct agent *agent)
     use_log(agent, FINISH_WALKS);
 }
 
+static void send_off_overdue_cpus(struct agent *agent)
+{
+    each_cpu (cpu, agent) {
+        if (cpu_is_attached(cpu) && cpu_is_overdue(cpu, agent_now(agent))) {
+            const uint64_t flags = agent_lock(agent);
+
+            requests_post(cpu, cpu_current(agent), NOTHING_STALE);
+            agent_unlock(agent, flags);
+        }
+    }
+}
+
 void agent_poll(struct agent *agent)
 {
     struct cpu *cpu = agent->cpus[0];
 
+    send_off_overdue_cpus(agent);
     if (samples_are_behind(&cpu->log))
         use_log(agent, CATCH_UP);
     if (samples_are_held(&cpu->log))

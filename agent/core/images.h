@@ -1,4 +1,7 @@
-/* Code that comes and goes, and the samples that wait for news of it. None of it is for NMIs. */
+/*
+ * Code that comes and goes, the samples that wait for news of it, and the poll of a port that has a
+ * timer. None of it is for NMIs.
+ */
 #ifndef AGENT_CORE_IMAGES_H
 #define AGENT_CORE_IMAGES_H
 
@@ -18,7 +21,7 @@ void agent_finish_walks(struct agent *agent);
 
 /*
  * On the first CPU, for a port that has a timer. It works on the postponed walks, has the port look
- * for images if samples are held, and serves the link.
+ * for images if samples are held, makes overdue CPUs leave, and serves the link.
  */
 void agent_poll(struct agent *agent);
 

@@ -16,6 +16,13 @@ static void nudge(struct cpu *cpu)
     cpu->nudged_until = agent_now(agent) + agent_ticks(agent, LATE_NMI_MS);
 }
 
+static bool may_have_been_reset(const struct cpu *cpu)
+{
+    const uint64_t now = agent_now(cpu->agent), grace = agent_ticks(cpu->agent, LEAVING_GRACE_MS);
+
+    return now > grace && cpu_is_overdue(cpu, now - grace);
+}
+
 void requests_post(struct cpu *cpu, const struct cpu *self, struct address_range stale)
 {
     struct agent *agent = cpu->agent;
@@ -36,7 +43,7 @@ void requests_post(struct cpu *cpu, const struct cpu *self, struct address_range
     /* A CPU that answers the last request after this look goes on to see the new one. */
     if (cpu->answer == last) {
         cpu->asked_tsc = agent_now(agent);
-        if (cpu != self && cpu_is_attached(cpu))
+        if (cpu != self && cpu_is_attached(cpu) && !may_have_been_reset(cpu))
             nudge(cpu);
     }
 }

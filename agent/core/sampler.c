@@ -116,11 +116,8 @@ static bool do_chores(struct cpu *cpu, uint64_t now)
     if (cpu->source == &cpu->pmu)
         cpu->forgive_tsc = next + agent_ticks(agent, LATE_NMI_MS);
     cpu_guard_source(cpu, now);
-    if (cpu->leave_tsc && now + agent_ticks(agent, CHORE_MS) >= cpu->leave_tsc) {
+    if (cpu_is_overdue(cpu, cpu->chore_tsc))
         cpu->chore_tsc = cpu->leave_tsc;
-        if (now >= cpu->leave_tsc)
-            cpu_leave(cpu);
-    }
     return cpu->index == 0 && system_error_appeared(cpu);
 }
 
@@ -158,6 +155,8 @@ bool sampler_attend(struct cpu *cpu, const struct nmi_frame *frame, uint32_t due
 
     /* This comes before the walk, which must not read code that the request says is gone. */
     cpu_answer(cpu);
+    if (cpu_is_overdue(cpu, now))
+        cpu_leave(cpu);
     if (was_sampling && still_samples(cpu, starts))
         take_samples(cpu, frame, due, now);
     if (has_chores || agent->answered || (was_sampling && agent->setup.link.ops->send))

@@ -25,8 +25,7 @@ enum cpu_role {
     ROLE_LEFT_OUT, /* and the log says why */
 };
 
-/* A request is a number that differs from the last, and in its lowest bit what the source is to do.
- */
+/* A request is a number that differs from the last. Its lowest bit has the source run. */
 enum {
     REQUEST_RUN = 1,
     REQUEST_STEP = 2,
@@ -46,7 +45,7 @@ struct cpu {
     void *machine;
     uint32_t index, hardware_id;
 
-    /* Its own. Others only read `state` and `answer`. */
+    /* Its own. Others only read `state`, `answer` and `leave_tsc`. */
     _Atomic enum cpu_state state;
     _Atomic uint32_t answer; /* the last request that it has carried out */
     atomic_bool claimed;     /* code on this CPU is using the source, so an NMI must not answer */
@@ -56,7 +55,7 @@ struct cpu {
     uint32_t repeats_seen;
     uint64_t chore_tsc, guard_tsc;
     uint64_t forgive_tsc; /* until then, an NMI with no cause is taken to be a late one of ours */
-    uint64_t leave_tsc;   /* when to detach unasked; 0 for never */
+    _Atomic uint64_t leave_tsc; /* see cpu_is_overdue(); 0 for never */
     struct thread *_Atomic thread;
 
     /* Until then, an NMI has only a plain sample to take. Anyone may set it to 0. */

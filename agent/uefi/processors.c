@@ -1,6 +1,7 @@
 #include "agent/uefi/processors.h"
 
 #include "agent/core/agent.h"
+#include "agent/core/cpu.h"
 #include "agent/machine/machine.h"
 #include "agent/uefi/hooks.h"
 #include "arch/x86_64/descriptors.h"
@@ -98,7 +99,7 @@ static void wrap(procedure *run, void **argument, UINTN timeout_us)
         return;
 
     struct job *job = &jobs[next_job++ % JOBS];
-    const uint64_t margin_us = timeout_us / 8 + SHORTEST_TIMEOUT_US / 2;
+    const uint64_t margin_us = timeout_us / 8 + LEAVING_GRACE_MS * 1000;
 
     *job = (struct job){
         *run, *argument,

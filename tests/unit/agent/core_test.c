@@ -239,6 +239,32 @@ SCRIPT(a_cpu_leaves_by_itself_at_its_deadline_and_can_come_back)
     EXPECT(fake.now - before >= MS(100));
 }
 
+SCRIPT(the_poll_sends_off_a_cpu_that_has_no_tick_before_its_deadline)
+{
+    world_boot("-s instructions", 2);
+    world_agent->cpus[1]->leave_tsc = fake.now + MS(70);
+    fake.now += MS(60);
+    agent_poll(world_agent);
+    EXPECT(fake_running_source(1));
+    fake.now += MS(20);
+    agent_poll(world_agent);
+    EXPECT(!fake_running_source(1) && world_agent->cpus[1]->state == CPU_DETACHED);
+    world_exit();
+}
+
+SCRIPT(a_cpu_that_may_have_been_reset_is_sent_no_nmi)
+{
+    world_boot("-s instructions", 2);
+    world_agent->cpus[1]->leave_tsc = fake.now + MS(70);
+    stepper_freeze(1, true);
+    races_begin(0);
+    fake.now += MS(100);
+    agent_poll(world_agent);
+    stop_and_read();
+    stepper_freeze(1, false);
+    EXPECT(!stepper_has_nmi(1));
+}
+
 SCRIPT(a_late_reader_gets_a_new_log_with_the_images_and_periods)
 {
     world_boot(NULL, 1);
@@ -269,6 +295,66 @@ SCRIPT(postponed_walks_end_whole_unless_their_code_goes)
     pmckit_remove_image(world_code(MODULE));
     world_exit();
     EXPECT(host.cut == 1 && !host.unnamed && host.extensions[EXTENSION_CALL_TARGET] == 3);
+}
+
+static void go_round_a_queue_of(uint32_t size)
+{
+    struct postponed *queue = &world_agent->cpus[0]->log.postponed;
+    const unsigned cut_before = host.cut;
+    unsigned wrapped = 0;
+
+    queue->size = size;
+    memset(queue->memory + size, 0xA5, 512);
+    world_tick(fake_pc(KERNEL, IN_HARD_CODE));
+
+    /* A hard walk needs three more NMIs, so at this pace the queue neither grows nor empties. */
+    for (unsigned i = 0; i < 20; i++) {
+        world_tick(fake_pc(KERNEL, IN_HARD_CODE));
+        wrapped += queue->wrap != 0;
+        run(2, 1);
+        EXPECT(queue->end);
+    }
+    run(12, 1);
+    world_drain();
+    EXPECT(wrapped >= 3 && !queue->end && host.cut == cut_before);
+
+    /* Three walks come for each that ends, so those that find it full stay cut. */
+    for (unsigned i = 0; i < 30; i++)
+        world_tick(fake_pc(KERNEL, IN_HARD_CODE));
+    run(20, 1);
+    world_drain();
+    EXPECT(!queue->end && host.cut - cut_before >= 15 && host.cut - cut_before <= 20);
+    for (unsigned i = 0; i < 512; i++)
+        EXPECT(queue->memory[size + i] == 0xA5);
+}
+
+SCRIPT(the_queue_of_walks_wraps_and_stays_within_its_memory)
+{
+    world_boot(NULL, 1);
+    world_tick(fake_pc(KERNEL, IN_HARD_CODE));
+
+    const uint32_t entry = world_agent->cpus[0]->log.postponed.end;
+    unsigned rounds = 0;
+
+    run(3, 1);
+    for (uint32_t size = 5 * entry; size <= 6 * entry; size += 8, rounds++)
+        go_round_a_queue_of(size);
+    world_exit();
+    EXPECT(host.accounts[0][0].samples == 4 + rounds * (1 + 60 + 12 + 30 + 20));
+}
+
+SCRIPT(with_128_kib_for_each_cpu_walks_can_be_postponed)
+{
+    world.host_is_asleep = true;
+    for (unsigned cpus = 1; cpus < 8; cpus++) {
+        for (size_t serial = 0; serial < 2; serial++) {
+            world.config.options = serial ? "--idle --serial com1" : "--idle";
+            world.config.cpu_count = cpus;
+            world.config.memory_size = cpus * 128 * 1024 + serial * PMCKIT_SERIAL_MEMORY;
+            EXPECT(pmckit_init(&world.config) && world_agent->cpus[0]->log.postponed.size);
+            pmckit_exit(0);
+        }
+    }
 }
 
 SCRIPT(held_samples_wait_for_the_port_but_not_for_ever)
@@ -447,8 +533,12 @@ RUN_TESTS(CASE(cycles_keep_one_period_and_ticks_fall_anywhere_in_it),
           CASE(the_session_ends_on_time_and_logs_its_counts_on_the_way),
           CASE(a_cpu_that_does_not_answer_is_given_up_once_and_comes_back),
           CASE(a_cpu_leaves_by_itself_at_its_deadline_and_can_come_back),
+          CASE(the_poll_sends_off_a_cpu_that_has_no_tick_before_its_deadline),
+          CASE(a_cpu_that_may_have_been_reset_is_sent_no_nmi),
           CASE(a_late_reader_gets_a_new_log_with_the_images_and_periods),
           CASE(postponed_walks_end_whole_unless_their_code_goes),
+          CASE(the_queue_of_walks_wraps_and_stays_within_its_memory),
+          CASE(with_128_kib_for_each_cpu_walks_can_be_postponed),
           CASE(held_samples_wait_for_the_port_but_not_for_ever),
           CASE(foreign_nmis_are_passed_on_even_with_one_of_ours),
           CASE(user_stacks_are_read_only_on_request_and_depth_is_kept),
