@@ -50,13 +50,6 @@ uint64_t map_get(const struct map *map, uint64_t key)
     return found ? map->entries[found - 1].value : 0;
 }
 
-void map_clear(struct map *map)
-{
-    if (map->count)
-        memset(map->buckets, 0, map->bucket_count * sizeof(*map->buckets));
-    map->count = 0;
-}
-
 void map_free(struct map *map)
 {
     free(map->entries);

@@ -30,8 +30,6 @@ uint64_t *map_slot(struct map *map, uint64_t key);
 /* The value of `key`, or 0. */
 uint64_t map_get(const struct map *map, uint64_t key);
 
-/* Forget every key, and keep the memory. */
-void map_clear(struct map *map);
 void map_free(struct map *map);
 
 /* One key from two 32-bit halves. */

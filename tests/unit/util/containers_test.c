@@ -66,7 +66,7 @@ static void map_holds_any_key_in_order_of_arrival(void **state)
     assert_int_equal(position, MANY);
     assert_int_equal(map_get(&map, UINT64_MAX), 0);
 
-    map_clear(&map);
+    map_free(&map);
     assert_int_equal(*map_slot(&map, 0), 0);
     assert_int_equal(map.count, 1);
     map_free(&map);
