@@ -80,6 +80,21 @@ static bool swallows_a_record(const struct log_splitter *splitter, size_t length
     return false;
 }
 
+/* The next log's records are sound, so a cut record that ends at one of them would look whole. */
+static bool swallows_a_run(const struct log_splitter *splitter, size_t length)
+{
+    for (size_t at = splitter->start + 4; at < splitter->start + length; at++) {
+        const struct pmclog_initialize *start = (const void *)header_at(splitter, at);
+
+        if (at + offsetof(struct pmclog_initialize, cpu_type) <= splitter->end &&
+            start->header.magic == PMCLOG_MAGIC && start->header.type == PMCLOG_INITIALIZE &&
+            start->header.length == sizeof(*start) &&
+            (start->version == PMCLOG_VERSION_9 || start->version == PMCLOG_VERSION_10))
+            return true;
+    }
+    return false;
+}
+
 static const struct pmclog_header *next_stored(struct log_splitter *splitter)
 {
     for (;; skip_byte(splitter)) {
@@ -106,10 +121,16 @@ static const struct pmclog_header *next_stored(struct log_splitter *splitter)
 
         if (!sees_next && splitter->searching && !splitter->ended)
             return NULL;
-        if (sees_next &&
-            !pmclog_header_is_sound(header_at(splitter, splitter->start + header->length)) &&
-            header->type != PMCLOG_CLOSE &&
+
+        const struct pmclog_header *next = header_at(splitter, splitter->start + header->length);
+
+        if (sees_next && !pmclog_header_is_sound(next) && header->type != PMCLOG_CLOSE &&
             (splitter->searching || swallows_a_record(splitter, header->length)))
+            continue;
+
+        /* No log starts with samples, so most records are spared this search. */
+        if (!(sees_next && next->type == PMCLOG_CALLCHAIN) &&
+            swallows_a_run(splitter, header->length))
             continue;
         splitter->searching = false;
         splitter->start += header->length;

@@ -1,6 +1,7 @@
 /*
  * Gives the bytes of a stream as they were before gzip, a piece at a time. Joined gzip files are
- * read in turn. From the first byte that starts none, the stream passes through as it is.
+ * read in turn. From the first byte that starts none, the stream passes through as it is, up to a
+ * gzip file that follows a log's close record.
  */
 #ifndef HOST_LOG_UNPACKER_H
 #define HOST_LOG_UNPACKER_H

@@ -94,8 +94,9 @@ ending() {
     cat 1 2 3 >all
     gzip -k all 1 2 3
     cat 1.gz 2.gz 3.gz >members.gz
-    cat 1.gz 2 3 >mixed
-    for file in all all.gz members.gz mixed; do
+    cat 1.gz 2 3 >packed-first
+    cat 1 2.gz 3 >plain-first
+    for file in all all.gz members.gz packed-first plain-first; do
         same "$(pmckit report $file -f folded)" $'first 10\nsecond 20\nthird 40'
         same "$(pmckit report $file -f json | jq -c '[.logs[] | [.run, .samples, .ending.failed, .ending.complete]]')" \
             '[[1,10,true,true],[2,20,false,false],[3,40,false,true]]'
@@ -115,6 +116,33 @@ ending() {
     contains "$(pmckit pmcstat -q --run 3 -R all -G -)" "[40 samples]"
     run -66 pmckit report all --run 4
     contains "$output" "all: has no run 4, as it holds only 3"
+}
+
+@test "a gzip'ed log is found after a plain one, wherever the reads part them" {
+    one_run 10 $RETURNED | make_log plain
+    one_run 20 $RETURNED | make_log second && gzip second
+    cat plain second.gz >both
+    joint=$(wc -c <plain)
+    for first in $((joint - 9)) "$joint" $((joint + 1)) $((joint + 2)) $((joint + 3)); do
+        in_two_reads() { head -c "$first" both && sleep 0.3 && tail -c +$((first + 1)) both; }
+        same "$(in_two_reads | pmckit report - -f json | jq -c '[.logs[].samples]')" "[10,20]"
+    done
+    pmckit record both -o recorded
+    same "$(pmckit report recorded -f json | jq -c '[.logs[].samples]')" "[10,20]"
+
+    # An address that starts like a gzip file stays an address.
+    { log_start && log_writer && log_sample 5 0x7004 0x88B1F && log_close; } | make_log lookalike
+    pmckit filter lookalike - | cmp - lookalike
+}
+
+@test "a log that is cut inside a sample does not swallow the start of the next" {
+    # shellcheck disable=SC2046 # one word for each frame
+    { log_start && log_writer && log_sample 3 $(seq 4096 4159); } | make_log first
+    one_run 20 $RETURNED | make_log second
+    for ((missing = 4; missing <= 400; missing += 4)); do
+        head -c -$missing first | cat - second >both
+        same "$missing $(pmckit report both -f json 2>/dev/null | jq -c '[.logs[].samples]')" "$missing [2,20]"
+    done
 }
 
 @test "a gzip'ed file that is cut gives its whole records, and a corrupt one fails" {
