@@ -1,30 +1,21 @@
 /*
- * A running QEMU, as a feed. It passes the link's records on, and watches the console and the
- * clock. The agent's close record is held back until the end of the run is known.
+ * A running QEMU, as a feed. It passes the link's records on.
+ * The agent's close record is held back until the end of the run is known.
  */
 #include "host/target/qemu/boot.h"
 
-#include <inttypes.h>
 #include <poll.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "host/feed/shared.h"
-#include "host/target/qemu/outcome.h"
 #include "host/target/qemu/program.h"
 #include "host/target/qemu/serial_pipes.h"
-#include "host/util/clock.h"
-#include "host/util/diag.h"
+#include "host/target/qemu/watch.h"
 #include "host/util/interrupt.h"
 
 enum {
     RECORDS_PER_WATCH = 1024,
     LINK_WAIT_MS = 2,
-    DUMP_SECONDS = 5,    /* for an exception's dump to be printed */
-    SILENCE_SECONDS = 2, /* after which a prompt is taken to be waiting */
 };
-
-static const double PROGRESS_SECONDS = 0.1;
 
 struct guest {
     struct feed feed;
@@ -32,112 +23,15 @@ struct guest {
     struct feed *link;
     struct serial_pipes pipes;
     struct qemu_process qemu;
-    struct evidence evidence;
+    struct watch watch;
     enum {
         PASSING_RECORDS,
         AWAITING_END,
         WRITING_CLOSE,
         FINISHED,
     } stage;
-    bool files_are_noted, shows_progress, progress_is_up;
-    double started_at, printed_at, progress_at;
+    bool files_are_noted;
 };
-
-static void show_progress(struct guest *guest, double now)
-{
-    if (!guest->shows_progress || now - guest->progress_at < PROGRESS_SECONDS)
-        return;
-    fprintf(stderr, "\r%.1f s, %" PRIu64 " samples\x1b[K", now - guest->started_at,
-            guest->evidence.samples);
-    guest->progress_at = now;
-    guest->progress_is_up = true;
-}
-
-static void hide_progress(struct guest *guest)
-{
-    if (guest->progress_is_up)
-        fputs("\r\x1b[K", stderr);
-    guest->progress_is_up = false;
-}
-
-static void stop_for(struct guest *guest, enum stop_cause cause)
-{
-    if (guest->evidence.cause || guest->stage > AWAITING_END)
-        return;
-    guest->evidence.cause = cause;
-    guest->feed.stop_time = monotonic_seconds() + (cause == STOP_EXCEPTION ? DUMP_SECONDS : 0);
-    guest->feed.is_selftest = cause == STOP_SELFTEST_PASSED || cause == STOP_SELFTEST_FAILED;
-}
-
-static bool asks_for_selftest(const struct target_request *request)
-{
-    const struct word_list *options = &request->measurement.agent_options;
-
-    for (size_t i = 0; i < options->count; i++) {
-        if (strstr(options->words[i], "--selftest"))
-            return true;
-    }
-    return false;
-}
-
-static void read_console(struct guest *guest, const char *text, bool is_whole_line)
-{
-    const char *until = guest->request->boot.until;
-    struct evidence *evidence = &guest->evidence;
-
-    if (until && strstr(text, until))
-        stop_for(guest, STOP_TEXT_SEEN);
-    dead_end_add(&evidence->dead_end, text, is_whole_line);
-    if (evidence->dead_end.kind)
-        stop_for(guest, STOP_DEAD_END);
-    if (!is_whole_line)
-        return;
-    if (exception_dump_add(&evidence->dump, text))
-        stop_for(guest, STOP_EXCEPTION);
-    if (evidence->cause == STOP_EXCEPTION && evidence->dump.is_whole)
-        guest->feed.stop_time = monotonic_seconds();
-    if (strstr(text, "The self-test ") && asks_for_selftest(guest->request))
-        stop_for(guest, strstr(text, "passed") ? STOP_SELFTEST_PASSED : STOP_SELFTEST_FAILED);
-}
-
-static void on_console_line(void *context, const char *text, size_t size)
-{
-    struct guest *guest = context;
-    const struct feed_options *options = &guest->request->link;
-
-    (void)size;
-    read_console(guest, text, true);
-    hide_progress(guest);
-    if (options->console || !guest->request->boot.quiet || guest->evidence.cause == STOP_EXCEPTION)
-        console_print(options->console, options->console_context, text);
-}
-
-static void on_error_line(void *context, const char *text, size_t size)
-{
-    struct guest *guest = context;
-
-    (void)size;
-    if (strstr(text, "KVM internal error") || strstr(text, "KVM: entry failed") ||
-        strstr(text, "kvm run failed"))
-        stop_for(guest, STOP_KVM_FAILED);
-    hide_progress(guest);
-    diag_note("%s", text);
-}
-
-static void watch_clock(struct guest *guest, double now)
-{
-    double timeout = guest->request->boot.timeout, age = now - guest->started_at;
-
-    if (now - guest->printed_at > SILENCE_SECONDS)
-        dead_end_note_silence(&guest->evidence.dead_end);
-    if (guest->evidence.dead_end.kind)
-        stop_for(guest, STOP_DEAD_END);
-    if (timeout > 0 && age > timeout)
-        stop_for(guest, STOP_TIMEOUT);
-    if (timeout == 0 && !guest->evidence.has_log && age > AGENT_START_SECONDS)
-        stop_for(guest, STOP_NO_AGENT);
-    show_progress(guest, now);
-}
 
 static void lose_qemu(struct guest *guest)
 {
@@ -145,33 +39,25 @@ static void lose_qemu(struct guest *guest)
     guest->link->operations->drain(guest->link);
 }
 
-static void watch(struct guest *guest)
+static void poll_guest(struct guest *guest)
 {
     struct qemu_process *qemu = &guest->qemu;
     bool was_running = qemu->pid;
-    double now = monotonic_seconds();
 
-    if (guest->feed.stopping && was_running)
-        stop_for(guest, STOP_ASKED);
-    if (qemu_poll(qemu)) {
-        guest->printed_at = now;
-        read_console(guest, qemu->console.lines.line, false);
-    }
+    watch_poll(&guest->watch);
     if (qemu->is_up && !guest->files_are_noted) {
         guest->files_are_noted = true;
         qemu_list_files(qemu, guest->request->link.files);
         serial_pipes_remove(&guest->pipes);
     }
     guest->feed.status.bytes_received = guest->link->status.bytes_received;
-    if (qemu->pid)
-        watch_clock(guest, now);
-    else if (was_running)
+    if (was_running && !qemu->pid)
         lose_qemu(guest);
 }
 
 static void note_record(struct guest *guest, const struct pmclog_header *record)
 {
-    struct evidence *evidence = &guest->evidence;
+    struct evidence *evidence = &guest->watch.evidence;
 
     guest->link->records++;
     evidence->has_log = true;
@@ -188,7 +74,7 @@ static void note_record(struct guest *guest, const struct pmclog_header *record)
                                !(writer->flags & WRITER_EMULATED_PMU);
     extension_read_exit(record, &evidence->agent_exit);
     if (extension_payload(record, EXTENSION_MESSAGE, 0))
-        hide_progress(guest);
+        watch_hide_progress(&guest->watch);
 }
 
 static enum feed_state pass_record(struct guest *guest, int timeout_ms,
@@ -199,21 +85,21 @@ static enum feed_state pass_record(struct guest *guest, int timeout_ms,
 
     if (state == FEED_RECORD)
         note_record(guest, *record);
-    if (state == FEED_END || guest->evidence.log_is_closed) {
+    if (state == FEED_END || guest->watch.evidence.log_is_closed) {
         guest->stage = AWAITING_END;
         guest->feed.can_request = false;
         return FEED_IDLE;
     }
     if (state == FEED_IDLE || guest->feed.records % RECORDS_PER_WATCH == 0)
-        watch(guest);
+        poll_guest(guest);
     return state;
 }
 
 static enum feed_state await_end(struct guest *guest, const struct pmclog_header **record)
 {
-    const struct evidence *evidence = &guest->evidence;
+    const struct evidence *evidence = &guest->watch.evidence;
 
-    watch(guest);
+    poll_guest(guest);
     if (guest->qemu.pid && !guest->feed.stopping &&
         (evidence->cause || outcome_awaits_text(evidence))) {
         poll(NULL, 0, LINK_WAIT_MS);
@@ -223,6 +109,7 @@ static enum feed_state await_end(struct guest *guest, const struct pmclog_header
     struct extension_exit exit = outcome_decide(evidence);
 
     guest->stage = WRITING_CLOSE;
+    guest->watch.is_over = true;
     if (!evidence->has_log || memcmp(&exit, &evidence->agent_exit, sizeof(exit)) == 0)
         return FEED_IDLE;
     *record = feed_make_exit(&guest->feed, exit);
@@ -231,7 +118,7 @@ static enum feed_state await_end(struct guest *guest, const struct pmclog_header
 
 static enum feed_state write_close(struct guest *guest, const struct pmclog_header **record)
 {
-    const struct evidence *evidence = &guest->evidence;
+    const struct evidence *evidence = &guest->watch.evidence;
     struct pmclog_header *close = &guest->feed.made.header;
 
     guest->stage = FINISHED;
@@ -262,14 +149,14 @@ static bool has_ended(void *context)
 {
     struct guest *guest = context;
 
-    watch(guest);
+    poll_guest(guest);
     return !guest->qemu.pid;
 }
 
 /* To wait for a crashed guest's agent would only add samples of the firmware's dead loop. */
 static bool has_given_all(const struct guest *guest)
 {
-    return guest->evidence.cause == STOP_EXCEPTION && guest->evidence.samples &&
+    return guest->watch.evidence.cause == STOP_EXCEPTION && guest->watch.evidence.samples &&
            !qemu_uses_serial(&guest->request->boot);
 }
 
@@ -277,7 +164,7 @@ static bool request(struct feed *feed, const char *text, struct control_reply *r
 {
     struct guest *guest = (struct guest *)feed;
 
-    return guest->evidence.has_log && !has_given_all(guest) &&
+    return guest->watch.evidence.has_log && !has_given_all(guest) &&
            guest->link->operations->request(guest->link, text, reply);
 }
 
@@ -285,7 +172,7 @@ static void drain(struct feed *feed)
 {
     struct guest *guest = (struct guest *)feed;
 
-    watch(guest);
+    poll_guest(guest);
     qemu_kill(&guest->qemu);
     lose_qemu(guest);
 }
@@ -293,14 +180,13 @@ static void drain(struct feed *feed)
 static int close_guest(struct feed *feed)
 {
     struct guest *guest = (struct guest *)feed;
-    bool has_run = guest->stage > AWAITING_END;
 
     qemu_close(&guest->qemu);
-    hide_progress(guest);
+    watch_hide_progress(&guest->watch);
     serial_pipes_remove(&guest->pipes);
 
     int link_status = guest->link->operations->close(guest->link);
-    int status = has_run ? outcome_report(&guest->evidence, feed->name) : 0;
+    int status = guest->watch.is_over ? outcome_report(&guest->watch.evidence, feed->name) : 0;
 
     free(guest);
     return status ? status : link_status;
@@ -339,11 +225,7 @@ static struct guest *new_guest(const struct target_request *wanted, struct error
                                 .owns_session = true,
                                 .passes_on_signal = true};
     guest->request = wanted;
-    guest->evidence =
-        (struct evidence){.request = wanted, .qemu = &guest->qemu, .dead_end.request = wanted};
-    guest->qemu.console.lines = (struct console){.sink = on_console_line, .context = guest};
-    guest->qemu.errors.lines = (struct console){.sink = on_error_line, .context = guest};
-    guest->shows_progress = isatty(STDERR_FILENO) && !wanted->boot.quiet && !wanted->link.console;
+    watch_init(&guest->watch, &guest->feed, &guest->qemu, wanted);
     return guest;
 }
 
@@ -365,6 +247,6 @@ struct feed *boot_target(const struct target_request *request, struct error *err
         close_guest(&guest->feed);
         return NULL;
     }
-    guest->started_at = guest->printed_at = monotonic_seconds();
+    watch_start(&guest->watch);
     return &guest->feed;
 }
