@@ -3,6 +3,8 @@
 #include "host/util/memory.h"
 
 #define INITIALIZE_START 0xEE030070u /* the first four bytes of a log */
+#define GZIP_START       0x08088B1Fu /* and of a gzip file that holds its name */
+#define GZIP_NAME_FLAG   0x08000000u
 
 /* A crashed target's agent may go on, and later take the end of its session for a good one. */
 static void keep_record(void *context, const struct pmclog_header *record)
@@ -125,6 +127,7 @@ static size_t add_mixed(struct line *line, const uint8_t *bytes, size_t size)
         enum frame_event event = frame_receive(&line->receiver, byte, &reader);
 
         line->last_bytes = line->last_bytes >> 8 | (uint32_t)byte << 24;
+        line->saw_gzip |= (line->last_bytes | GZIP_NAME_FLAG) == GZIP_START;
         if (line->last_bytes == INITIALIZE_START) {
             line->console.length -= line->console.length > 0; /* its first byte is a letter */
             line->splitter = log_splitter_new();
@@ -172,6 +175,9 @@ const char *line_diagnosis(const struct line *line)
                      "drop --raw"
                    : "the plain log is damaged; without --raw the line is checked, and mends "
                      "itself";
+    if (line->saw_gzip)
+        return "has gzip'ed data after plain data, which was left out; join such files with "
+               "zcat -f";
     if (line->record_count || line->has_reply)
         return NULL;
     if (!line->bytes)

@@ -31,7 +31,7 @@ struct line {
     uint32_t last_bytes;           /* to spot the start of a plain log */
     struct log_splitter *splitter; /* from there to its close record */
     bool plain_is_damaged;
-    bool saw_bare_newline, saw_return_newline, saw_top_bit;
+    bool saw_bare_newline, saw_return_newline, saw_top_bit, saw_gzip;
 
     struct frame_receiver receiver;
     uint8_t frame[FRAME_MAX_BYTES];

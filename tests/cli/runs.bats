@@ -130,6 +130,11 @@ ending() {
     pmckit record both -o recorded
     same "$(pmckit report recorded -f json | jq -c '[.logs[].samples]')" "[10,20]"
 
+    # A capture has no last record, so there the joint is only noticed.
+    run -65 pmckit record <(cat plain && echo "console text" && cat second.gz) -o recorded
+    contains "$output" "join such files with zcat -f"
+    same "$(quality recorded recorded)" 10
+
     # An address that starts like a gzip file stays an address.
     { log_start && log_writer && log_sample 5 0x7004 0x88B1F && log_close; } | make_log lookalike
     pmckit filter lookalike - | cmp - lookalike
