@@ -5,6 +5,7 @@
 #include "agent/core/images.h"
 #include "agent/core/service.h"
 #include "agent/core/threads.h"
+#include "agent/core/upkeep.h"
 #include "drivers/qemu/devices.h"
 #include "format/pe.h"
 

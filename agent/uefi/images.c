@@ -1,6 +1,7 @@
 #include "agent/uefi/images.h"
 
 #include "agent/core/images.h"
+#include "agent/core/upkeep.h"
 #include "agent/uefi/firmware.h"
 #include "agent/uefi/grub.h"
 #include "agent/uefi/tables.h"

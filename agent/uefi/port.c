@@ -1,7 +1,7 @@
 #include "agent/uefi/port.h"
 
 #include "agent/core/agent.h"
-#include "agent/core/images.h"
+#include "agent/core/upkeep.h"
 #include "agent/link/file.h"
 #include "agent/machine/machine.h"
 #include "agent/uefi/endings.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agent/core/agent.h"
-#include "agent/core/images.h"
+#include "agent/core/upkeep.h"
 #include "agent/link/file.h"
 #include "tests/support/unit.h"
 #include "tests/unit/agent/rig/world.h"

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "agent/core/images.h"
+#include "agent/core/upkeep.h"
 #include "tests/support/unit.h"
 #include "tests/unit/agent/rig/world.h"
 

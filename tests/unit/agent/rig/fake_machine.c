@@ -5,6 +5,7 @@
 #include "agent/baremetal/port.h"
 #include "agent/core/images.h"
 #include "agent/core/layout.h"
+#include "agent/core/upkeep.h"
 #include "agent/link/line.h"
 #include "agent/link/shared.h"
 #include "agent/machine/handler.h"

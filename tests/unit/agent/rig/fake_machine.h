@@ -85,7 +85,7 @@ struct fake_source *fake_running_source(unsigned cpu);
 bool fake_tick(unsigned cpu, uint64_t pc);
 
 /* For a stepper's plan. */
-void fake_handle_nmi(unsigned cpu);
+void fake_handle_nmi(unsigned actor);
 
 /* fake_source.c */
 void fake_find_sources(struct cpu *cpu);
