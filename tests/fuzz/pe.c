@@ -1,5 +1,6 @@
 /* PE and COFF: as the agent reads a loaded image, and as the host reads a file. */
 #include "host/symbols/object.h"
+#include "host/symbols/pe_object.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
