@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The serial link, the control channel and top, against guests that run in real time.
 # shellcheck disable=SC2030,SC2031 # bats sets output
+# shellcheck disable=SC2153 # common.bash sets GUESTS
 
 load ../support/common
 
@@ -11,6 +12,10 @@ start_server() {
     printf '%s' "$1" >options
     start_guest -kernel "$KERNEL" -append server -fw_cfg name=opt/pmckit/options,file=options "${@:2}"
     wait_until grep -q state_kept console
+}
+
+start_on_buffer() {
+    start_server "$1" -object memory-backend-file,id=b,size=4M,mem-path=buffer,share=on -device ivshmem-plain,memdev=b
 }
 
 start_on_pty() {
@@ -67,8 +72,8 @@ check_control() {
     check_control unix:link
 }
 
-@test "and over the shared buffer, which a late reader can join, also after the guest's death" {
-    start_server "--idle" -object memory-backend-file,id=b,size=4M,mem-path=buffer,share=on -device ivshmem-plain,memdev=b
+@test "and over the shared buffer, which a late reader can join" {
+    start_on_buffer --idle
     check_control shm:buffer
     pmckit start -e time
     pmckit record --duration 0.5 -o first.pmclog
@@ -78,6 +83,16 @@ check_control() {
     wait "$GUEST" || :
     run -69 timeout 20 "$PMCKIT" record -o last.pmclog
     contains "$output" "no log arrived"
+}
+
+@test "the shared buffer gives its samples after the guest's death" {
+    start_on_buffer ""
+    sleep 2
+    kill "$GUEST"
+    wait "$GUEST" || :
+    run -0 timeout 20 "$PMCKIT" record shm:buffer --symbols "$KERNEL"
+    contains "$(pmckit report --format folded)" "server;user_leaf;spin"
+    same "$(quality closed)" false
 }
 
 @test "silence, noise and a missing port each name the likely cause" {
