@@ -77,14 +77,14 @@ check_crash_place() {
 @test "Ctrl-C saves the samples, and leaves no QEMU and no temporary file" {
     mkdir temporary
     for link in shm serial; do
-        TMPDIR=$PWD/temporary env --default-signal=INT "$PMCKIT" run --pmu none --timeout 240 --link $link "$ENDING" -- hang >out 2>$link &
-        wait_until grep -q "about to hang" $link
+        TMPDIR=$PWD/temporary env --default-signal=INT "$PMCKIT" run --pmu none --timeout 240 --link $link "$ENDING" -- hang >out 2>$link.txt &
+        wait_until grep -q "about to hang" $link.txt
         qemu=$(cat "/proc/$!/task/$!/children")
         kill -INT $!
         status=0
         wait $! || status=$?
         same "$status" 130
-        contains "$(cat $link)" interrupted
+        contains "$(cat $link.txt)" interrupted
         [[ ! -e /proc/${qemu% } ]]
         same "$(ls -A temporary)" ""
         same "$(endings)" interrupted
