@@ -21,14 +21,20 @@ static bool log_is_plain(const struct cpu *cpu)
     const struct shared_tally *tally = samples_tally(&cpu->log, 0);
 
     return !cpu->paces[0].owed_reason && tally->dropped == tally->reported &&
-           !samples_are_held(&cpu->log) && !samples_are_behind(&cpu->log) &&
-           !cpu->log.unwinder.enters_user_mode;
+           !samples_are_behind(&cpu->log) && !cpu->log.unwinder.enters_user_mode;
+}
+
+/* When held samples are let go, whether or not the port has looked for images. */
+static uint64_t hold_deadline(const struct cpu *cpu)
+{
+    return samples_are_held(&cpu->log) ? cpu->log.hold_tsc + agent_ticks(cpu->agent, HOLD_MS)
+                                       : UINT64_MAX;
 }
 
 void sampler_end_plain_run(struct cpu *cpu, uint64_t now)
 {
     review_if_due(cpu, 0, now);
-    if (!log_is_plain(cpu))
+    if (!log_is_plain(cpu) || hold_deadline(cpu) < cpu->plain_until)
         cpu->plain_until = 0;
 }
 
@@ -66,7 +72,7 @@ static void take_samples(struct cpu *cpu, const struct nmi_frame *frame, uint32_
     const bool was_behind = samples_are_behind(log);
     const uint32_t repeats = agent->repeats;
 
-    if (samples_are_held(log) && now - log->hold_tsc > agent_ticks(agent, HOLD_MS))
+    if (now >= hold_deadline(cpu))
         samples_release(log);
     if (log->unwinder.enters_user_mode)
         agent->setup.machine->allow_user_reads();
@@ -130,7 +136,10 @@ static void allow_plain_samples(struct cpu *cpu)
         cpu->plain_until = 0;
         return;
     }
-    cpu->plain_until = cpu->chore_tsc;
+
+    const uint64_t deadline = hold_deadline(cpu);
+
+    cpu->plain_until = deadline < cpu->chore_tsc ? deadline : cpu->chore_tsc;
     if (cpu_has_request(cpu) || journal_has_backlog(&agent->journal) ||
         agent->repeats != cpu->repeats_seen)
         cpu->plain_until = 0;
