@@ -415,6 +415,7 @@ static void copied_idt(void)
     start_second_cpu();
     run_on_second(attach_with_copied_idt);
     run_on_second(spin_briefly);
+    pmckit_pause(); /* or a tick that is pending on that CPU would absorb the NMI */
     spin(200000000);
     send_foreign_nmi(1);
     pmckit_exit(0);
