@@ -15,6 +15,7 @@ enum {
     EIGHT_BITS = 0x03,
     DIVISOR_ACCESS = 0x80,
     FIFO_ENABLE = 0x01,
+    FIFO_TRIGGER_14 = 0xC0,
     FIFO_IS_ENABLED = 0xC0,
     DTR_AND_RTS = 0x03,
     DATA_READY = 0x01,
@@ -209,8 +210,10 @@ bool uart_open(struct uart *uart, const struct uart_address *address, uint32_t b
                  uart->found_modem_control | DTR_AND_RTS);
     }
     uart->had_fifo = (get(uart, FIFO_CONTROL) & FIFO_IS_ENABLED) == FIFO_IS_ENABLED;
+
+    /* QEMU fills the FIFO only to its trigger level, so with a low one requests trickle in. */
     if (!uart->had_fifo)
-        put(uart, FIFO_CONTROL, FIFO_ENABLE);
+        put(uart, FIFO_CONTROL, FIFO_ENABLE | (address->shared ? 0 : FIFO_TRIGGER_14));
     uart->burst = (get(uart, FIFO_CONTROL) & FIFO_IS_ENABLED) == FIFO_IS_ENABLED ? FIFO_BURST : 1;
     uart->byte_ticks = address->paced ? tsc_hz * BITS_PER_BYTE / uart->baud + 1 : 0;
     *transport = (struct transport){&ops, uart, uart->baud, !address->shared};
