@@ -7,11 +7,9 @@
 enum {
     RECORDS_PER_POLL = 256,
     RECORDS_PER_SAMPLED_POLL = 4,
-    WORK_PER_POLL = 450000,
 };
 
 enum errand {
-    CATCH_UP,
     FINISH_WALKS,
     FINISH_WALKS_AND_SAMPLING,
     RELEASE,
@@ -28,7 +26,7 @@ static void use_log(struct agent *agent, enum errand errand)
         if (errand == RELEASE)
             samples_release(&cpu->log);
         else
-            samples_catch_up(&cpu->log, errand == CATCH_UP ? WORK_PER_POLL : SAMPLES_LAST_WORK);
+            samples_catch_up(&cpu->log, SAMPLES_LAST_WORK);
         cpu->load.busy += agent_now(agent) - start;
         cpu_return_log(cpu, was_sampling && errand != FINISH_WALKS_AND_SAMPLING);
     }
@@ -58,7 +56,7 @@ void agent_poll(struct agent *agent)
 
     send_off_overdue_cpus(agent);
     if (samples_are_behind(&cpu->log))
-        use_log(agent, CATCH_UP);
+        agent_finish_walks(agent);
     if (samples_are_held(&cpu->log))
         agent->setup.port->find_images(agent);
 

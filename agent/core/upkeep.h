@@ -8,7 +8,7 @@
 void agent_finish_walks(struct agent *agent);
 
 /*
- * On the first CPU, for a port that has a timer. It works on the postponed walks, has the port look
+ * On the first CPU, for a port that has a timer. It finishes the postponed walks, has the port look
  * for images if samples are held, makes overdue CPUs leave, and serves the link.
  */
 void agent_poll(struct agent *agent);

@@ -146,8 +146,10 @@ static void add_image(struct agent *agent, EFI_HANDLE handle, bool is_new)
     if (!loaded)
         return;
     forget_handle(agent, handle);
-    if (is_new)
+    if (is_new) {
+        agent_finish_walks(agent); /* an image that is found to be gone would end them */
         images_rescan(agent);
+    }
     announce(agent, loaded);
     if ((is_new || loaded->ImageCodeType == EfiLoaderCode) && watched_count < MOST_WATCHED)
         watched[watched_count++] =
