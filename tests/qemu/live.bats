@@ -204,7 +204,7 @@ press() {
     cat reset >other
     wait_until grep -q "waiting up to 60 s for its next boot" messages
     sleep 2
-    head -c -200 good >other
+    cut_in_third_frame good >other
     second_run_is_stored() { [[ $(endings board.pmclog) == "reset unknown" ]]; }
     wait_until second_run_is_stored
     kill -INT "$recorder"

@@ -36,9 +36,8 @@ samples_by_run() {
 }
 
 @test "a boot that is cut off does not hide the next, and keeps the crash that its console shows" {
-    third_frame=$(LC_ALL=C grep -abo $'\x1e' coded | sed -n '3s/:.*//p')
     {
-        head -c $((third_frame + 20)) coded
+        cut_in_third_frame coded
         printf '\r\n%s\r\n' '!!!! X64 Exception Type - 0E(#PF - Page-Fault)  CPU Apic ID - 00000000 !!!!' \
             'RIP  - 000000001E17259A, CS  - 0000000000000038, RFLAGS - 0000000000000246'
         cat coded

@@ -85,6 +85,11 @@ symbol_address() {
     echo $((16#$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }')))
 }
 
+# cut_in_third_frame CAPTURE. Its size would not do, as its last frames may be there twice.
+cut_in_third_frame() {
+    head -c $(($(LC_ALL=C grep -abo $'\x1e' "$1" | sed -n '3s/:.*//p') + 20)) "$1"
+}
+
 # wait_until COMMAND...
 wait_until() {
     local tries
