@@ -41,6 +41,8 @@ static int connect_unix(const char *path)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
+    if (descriptor < 0)
+        return descriptor;
     errno = ENAMETOOLONG;
     if (strlen(path) >= sizeof(address.sun_path))
         return give_up(descriptor);
@@ -73,6 +75,8 @@ static int open_tcp(const char *name, bool listens, struct error *error)
     for (const struct addrinfo *address = found; address && descriptor < 0;
          address = address->ai_next) {
         descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (descriptor < 0)
+            continue;
         if (listens)
             setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
         if (listens ? bind(descriptor, address->ai_addr, address->ai_addrlen) != 0 ||

@@ -122,7 +122,8 @@ enum feed_state feed_next(struct feed *feed, int timeout_ms, const struct pmclog
     if (state == FEED_RECORD) {
         feed->records++;
         follow_run(feed, *record);
-        if (feed->stopping && feed->owns_session && feed->patience_seconds < MOST_PATIENCE_SECONDS)
+        if (feed->stopping && feed->owns_session &&
+            feed->patience_seconds < (double)MOST_PATIENCE_SECONDS)
             put_off_drain(feed);
     }
     return state;

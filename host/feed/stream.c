@@ -223,7 +223,7 @@ static bool request(struct feed *feed, const char *text, struct control_reply *r
         for (uint32_t at = 0; at < length && write(stream->to_target, frame + at,
                                                    MIN(length - at, (uint32_t)REQUEST_BURST)) > 0;
              at += REQUEST_BURST)
-            listen_for(stream, REQUEST_PAUSE_MS / 1e3 * (attempt + 1), sequence);
+            listen_for(stream, (double)REQUEST_PAUSE_MS / 1e3 * (attempt + 1), sequence);
         listen_for(stream, REPLY_SECONDS, sequence);
         if (line->has_reply && line->reply_sequence == sequence) {
             *reply = line->reply;

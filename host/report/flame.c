@@ -102,9 +102,10 @@ static void write_box(struct output *out, const struct layout *layout, const str
     output_printf(
         out,
         "</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>",
-        MARGIN + box->left, top, MAX(box->width - 0.5, NARROWEST), ROW - 1, colour);
+        (double)MARGIN + box->left, top, MAX(box->width - 0.5, NARROWEST), ROW - 1, colour);
     if (box->width > 6 + 4 * LETTER_WIDTH) {
-        output_printf(out, "<text x=\"%.1f\" y=\"%zu\">", MARGIN + box->left + 3, top + ROW - 5);
+        output_printf(out, "<text x=\"%.1f\" y=\"%zu\">", (double)MARGIN + box->left + 3,
+                      top + ROW - 5);
         write_label(out, name, box->width);
         output_text(out, "</text>");
     }

@@ -98,9 +98,9 @@ static void release_messages(struct terminal *terminal)
 
     dup2(terminal->real_stderr, STDERR_FILENO);
     close(terminal->real_stderr);
-    rewind(terminal->messages);
-    for (size_t size; (size = fread(bytes, 1, sizeof(bytes), terminal->messages));)
-        fwrite(bytes, 1, size, stderr);
+    for (ssize_t size, at = 0;
+         (size = pread(fileno(terminal->messages), bytes, sizeof(bytes), at)) > 0; at += size)
+        fwrite(bytes, 1, (size_t)size, stderr);
     fclose(terminal->messages);
 }
 

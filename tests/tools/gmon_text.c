@@ -1,6 +1,7 @@
 /* usage: gmon_text FILE. Prints a GNU gmon file's non-empty buckets and its arcs. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 int main(int argc, char **argv)
 {
@@ -17,8 +18,11 @@ int main(int argc, char **argv)
         if (tag)
             printf("arc 0x%" PRIx64 " 0x%" PRIx64 " %" PRIu32 "\n", record.first, record.second,
                    record.count);
-        fseek(file, tag ? 0 : 20, SEEK_CUR);
-        for (uint64_t i = 0; !tag && i < record.count && fread(&hits, sizeof(hits), 1, file); i++) {
+        if (fseek(file, tag ? 0 : 20, SEEK_CUR) != 0)
+            exit(1);
+        for (uint64_t i = 0; !tag && i < record.count; i++) {
+            if (fread(&hits, sizeof(hits), 1, file) != 1)
+                exit(1);
             if (hits)
                 printf("bucket 0x%" PRIx64 " %u\n",
                        record.first + i * (record.second - record.first) / record.count, hits);

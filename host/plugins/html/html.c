@@ -95,7 +95,7 @@ static void write_cells(struct json *json, const struct profile *profile,
         uint32_t node = timeline->node_of_stack.items[sample->stack];
         double place =
             duration > 0 ? timeline_time(timeline, sample->log, sample->tsc) / duration : 0;
-        uint32_t bin = MIN((uint32_t)(place * TIME_BINS), TIME_BINS - 1U);
+        uint32_t bin = MIN((uint32_t)(place * (double)TIME_BINS), TIME_BINS - 1U);
 
         if (node != PROFILE_NONE)
             *map_slot(&cells,

@@ -258,7 +258,7 @@ static void add_disk(struct plan *plan)
     struct stat status;
 
     /* QEMU makes up a FAT disk of a folder. The slash keeps a colon out of its options. */
-    if (fstat(descriptor, &status) == 0 && S_ISDIR(status.st_mode))
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISDIR(status.st_mode))
         output_printf(&drive, "format=raw,file=fat:/dev/fd/%d/", number);
     else
         add_image_name(plan, &drive, disk);

@@ -101,13 +101,13 @@ static void watch_clock(struct watch *watch, double now)
 {
     double timeout = watch->evidence.request->boot.timeout, age = now - watch->started_at;
 
-    if (now - watch->printed_at > SILENCE_SECONDS)
+    if (now - watch->printed_at > (double)SILENCE_SECONDS)
         dead_end_note_silence(&watch->evidence.dead_end);
     if (watch->evidence.dead_end.kind)
         stop_for(watch, STOP_DEAD_END);
     if (timeout > 0 && age > timeout)
         stop_for(watch, STOP_TIMEOUT);
-    if (timeout == 0 && !watch->evidence.has_log && age > AGENT_START_SECONDS)
+    if (timeout == 0 && !watch->evidence.has_log && age > (double)AGENT_START_SECONDS)
         stop_for(watch, STOP_NO_AGENT);
     show_progress(watch, now);
 }

@@ -42,6 +42,8 @@ static void make_file(const char *path, const char *text)
 {
     FILE *file = fopen(path, "w");
 
+    if (!file)
+        abort();
     fputs(text, file);
     fclose(file);
 }
@@ -60,7 +62,8 @@ static void assert_file_holds(const char *path, const char *expected)
     char text[256] = "";
     FILE *file = fopen(path, "r");
 
-    assert_non_null(file);
+    if (!file)
+        abort();
     text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
     fclose(file);
     assert_string_equal(text, expected);

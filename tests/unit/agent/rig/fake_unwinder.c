@@ -63,7 +63,8 @@ struct unwind_result unwind_callers(struct unwinder *unwinder, const uint64_t *r
     unwinder->new_calls[0] = (struct extension_call_target){2, pc};
     if (place == IN_HARD_CODE)
         return (struct unwind_result){add_callers(frames + 1, limit, 2, FRAMES_BEFORE_RUNNING_OUT),
-                                      PMCLOG_SAMPLE_CUT | UNWIND_RAN_OUT | UNWIND_SAW_NEW_CODE};
+                                      (uint32_t)PMCLOG_SAMPLE_CUT | UNWIND_RAN_OUT |
+                                          UNWIND_SAW_NEW_CODE};
     return (struct unwind_result){add_callers(frames + 1, limit, 2, FAKE_FRAMES),
                                   place == IN_NEW_CODE ? UNWIND_SAW_NEW_CODE : 0};
 }
@@ -89,7 +90,7 @@ struct unwind_result unwind_resume(struct unwinder *unwinder, struct saved_walk 
     unwinder->work_left = unwinder->work_limit;
     for (; saved->frame.rsp <= FAKE_FRAMES; saved->frame.rsp++) {
         if (unwinder->work_left <= 0)
-            return (struct unwind_result){frames, PMCLOG_SAMPLE_CUT | UNWIND_RAN_OUT};
+            return (struct unwind_result){frames, (uint32_t)PMCLOG_SAMPLE_CUT | UNWIND_RAN_OUT};
         unwinder->work_left -= UNWIND_SAMPLE_WORK;
         frames = add_callers(frames, limit, saved->frame.rsp, saved->frame.rsp);
     }
