@@ -18,7 +18,7 @@ OVMF=/usr/share/ovmf/OVMF.fd
     at_most "$(share folded '^\[cut\]')" 1
     rm -r symbols
     # Debian 13's GRUB also waits 50 ms on the PIT, to measure its clock.
-    pmckit report --format folded | grep -v '^_start;grub_main;grub_tsc_init;' >folded
+    pmckit report --format=folded | grep -v '^_start;grub_main;grub_tsc_init;' >folded
     at_least "$(share folded '^_start;grub_main;.*;grub_script_execute_cmdline;grub_extcmd_dispatcher;grub_cmd_hashsum;hash_file;')" 95
     at_least "$(share folded 'hash_file;sha512_write;transform$')" 38
     at_least "$(share folded 'hash_file;grub_file_read;.*;grub_memmove$')" 10
