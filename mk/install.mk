@@ -32,7 +32,7 @@ uninstall: ## Remove what install put there
 		share/bash-completion/completions/pmckit share/zsh/site-functions/_pmckit
 
 deb: all ## Make a Debian package in build/
-	rm -rf $(BUILD)/debian
+	rm -rf $(BUILD)/debian $(BUILD)/pmckit_*.deb
 	$(MAKE) -s install DESTDIR=$(abspath $(STAGE)) PREFIX=/usr
 	mv $(STAGE)/usr/share/zsh/site-functions $(STAGE)/usr/share/zsh/vendor-completions
 	mkdir $(STAGE)/DEBIAN && touch $(BUILD)/debian/control
